@@ -1,0 +1,6 @@
+"""`python -m perfsuite`."""
+
+from perfsuite.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""What results mean: arithmetic on a kernel's answer."""

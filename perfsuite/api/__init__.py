@@ -1,0 +1,1 @@
+"""The public functions: each joins a format, a kernel and an engine."""

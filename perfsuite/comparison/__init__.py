@@ -1,0 +1,1 @@
+"""Trials, equal answers and verdicts."""

@@ -1,0 +1,34 @@
+"""What the three engines have in common."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from perfsuite.engines.job import Job, Outcome
+from perfsuite.engines.progress import Progress, progress_bar
+from perfsuite.tally import Tally
+from perfsuite.units import counted
+
+
+class Engine(ABC):
+    """A running engine. `open_engine` starts and stops one."""
+
+    name: str
+
+    @property
+    @abstractmethod
+    def workers(self) -> int:
+        """How many tasks can run at once."""
+
+    def run(self, job: Job) -> tuple[Any, Tally]:
+        """The merged state and tally of a job. Raises the failure that comes first in the input."""
+        with progress_bar(job) as progress:
+            outcome = self._run(job, progress)
+        if outcome.failure:
+            raise outcome.failure.as_error()
+        return outcome.state_or_identity(job.kernel), outcome.tally
+
+    @abstractmethod
+    def _run(self, job: Job, progress: Progress) -> Outcome: ...
+
+    def __str__(self) -> str:
+        return f"{self.name} with {counted(self.workers, 'worker')}"

@@ -1,0 +1,121 @@
+"""Running a job on Dask bags."""
+
+import pickle
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from operator import itemgetter
+from typing import Any
+
+import dask.bag
+import distributed
+
+from perfsuite.engines.base import Engine
+from perfsuite.engines.buckets import Block
+from perfsuite.engines.distributed_job import DistributedJob, Notice, Share, Worker
+from perfsuite.engines.job import Job, Outcome
+from perfsuite.engines.preflight import make_check, raise_complaint
+from perfsuite.engines.progress import Progress
+from perfsuite.errors import EngineError
+
+_POLL_S = 0.1
+_WORKER_WAIT_S = 60
+
+
+class DaskEngine(Engine):
+    name = "dask"
+
+    def __init__(self, client: distributed.Client, memory_limit_bytes: int | None, *, is_ours: bool) -> None:
+        self.client = client
+        self._memory_limit_bytes = memory_limit_bytes
+        self._is_ours = is_ours
+
+    @property
+    def workers(self) -> int:
+        return max(1, sum(self.client.nthreads().values()))
+
+    def _run(self, job: Job, progress: Progress) -> Outcome:
+        try:
+            if not self._is_ours:
+                self._check_workers(job)
+            tasks = DistributedJob(job, progress, self.workers, self._memory_per_thread_bytes())
+            outcome: Outcome = pickle.loads(self._compute(tasks, job.is_grouped))
+        except distributed.KilledWorker:
+            raise EngineError(
+                "a task killed its Dask worker several times, most likely by running out of memory.",
+                "Raise --memory-limit, or use --engine serial, which spills to disk.",
+            ) from None
+        except (OSError, ImportError, distributed.CancelledError) as error:
+            raise EngineError(
+                f"Dask failed: {error}", "See the logs of the scheduler and workers."
+            ) from error
+        return outcome
+
+    def _compute(self, tasks: DistributedJob, is_grouped: bool) -> bytes:
+        topic = f"perfsuite-{uuid.uuid4().hex}"
+        self.client.subscribe_topic(topic, lambda event: tasks.hear(Notice(*event[1])))
+        future = self.client.compute(build_graph(tasks, is_grouped, topic))
+        try:
+            while not (failed := tasks.early_failure()):
+                with suppress(TimeoutError):
+                    return bytes(future.result(timeout=_POLL_S))
+            return failed
+        finally:
+            if self.client.status == "running":
+                future.cancel()
+                self.client.unsubscribe_topic(topic)
+
+    def _check_workers(self, job: Job) -> None:
+        try:
+            self.client.wait_for_workers(1, timeout=_WORKER_WAIT_S)
+        except TimeoutError:
+            raise EngineError(
+                f"the Dask cluster has had no worker for {_WORKER_WAIT_S} s.",
+                "Start one, or scale the cluster up.",
+            ) from None
+        raise_complaint(self.client.run(make_check(job)).values())
+
+    def _memory_per_thread_bytes(self) -> int | None:
+        workers = self.client.scheduler_info().get("workers", {}).values()
+        limits = [
+            worker["memory_limit"] // worker["nthreads"] for worker in workers if worker["memory_limit"]
+        ]
+        return self._memory_limit_bytes or min(limits, default=None)
+
+
+def build_graph(tasks: DistributedJob, is_grouped: bool, topic: str) -> Any:
+    """A bag item whose value is the pickled outcome. Its size follows the partitions, not the files."""
+    worker = tasks.worker(partial(_notify, topic))
+    if is_grouped:
+        # A bag's shuffle keeps its number of partitions, so empty ones make up for having few files.
+        padding = [None] * (tasks.partitions - len(tasks.shares))
+        shares = dask.bag.from_sequence([*tasks.shares, *padding], partition_size=1)
+        parcels = shares.map_partitions(partial(_scatter, worker))
+        outcomes = parcels.groupby(itemgetter(0), shuffle="tasks").map_partitions(
+            partial(_fold_groups, worker)
+        )
+    else:
+        outcomes = dask.bag.from_sequence(tasks.shares, partition_size=1).map(worker.fold)
+    return outcomes.reduction(worker.merge, worker.merge, split_every=8)
+
+
+def _scatter(worker: Worker, shares: Iterable[Share | None]) -> list[tuple[int, list[bytes]]]:
+    """One parcel a bucket: the bag pays for each item that it shuffles."""
+    parcels: dict[int, list[bytes]] = {}
+    for share in filter(None, shares):
+        for bucket, block in worker.scatter(share):
+            parcels.setdefault(bucket, []).append(block)
+    return list(parcels.items())
+
+
+def _fold_groups(worker: Worker, groups: Iterable[tuple[int, list[tuple[int, list[bytes]]]]]) -> list[bytes]:
+    blocks: list[Block] = [
+        (bucket, block) for _, parcels in groups for bucket, parcel in parcels for block in parcel
+    ]
+    # A bag does not number its partitions, but no two of them share a bucket.
+    return [worker.fold_blocks(blocks[0][0], blocks)] if blocks else []
+
+
+def _notify(topic: str, notice: Notice) -> None:
+    distributed.get_worker().log_event(topic, tuple(notice))

@@ -1,0 +1,142 @@
+"""Starting a Dask cluster on loopback, or attaching to one."""
+
+import logging
+import multiprocessing.resource_tracker
+import multiprocessing.spawn
+import signal
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import dask.config
+import distributed
+
+from perfsuite.errors import EngineError
+from perfsuite.units import format_bytes
+
+_CONNECT_TIMEOUT_S = 8
+_LEAST_MEMORY_BYTES = 300 * 10**6
+_LOCAL_SETTINGS = {
+    # The sampling profiler and the lock monitor cost CPU time, and only the dashboard shows them.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    # A paused worker frees nothing while its one thread is idle, so pausing can hang a run for good.
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.memory.target": 0.4,
+    "distributed.worker.memory.spill": 0.55,
+}
+
+
+@contextmanager
+def dask_client(
+    given: distributed.Client | None, address: str | None, workers: int, memory_limit_bytes: int | None
+) -> Iterator[distributed.Client]:
+    if given is not None:
+        if given.status != "running":
+            raise EngineError("the Dask client is closed.", "Pass a running client.")
+        yield given
+    elif address:
+        with _quiet(), _attach(address) as client:
+            yield client
+    else:
+        with _local_client(workers, memory_limit_bytes) as client:
+            yield client
+
+
+def _attach(address: str) -> distributed.Client:
+    try:
+        return distributed.Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+    except Exception:  # whatever answers, or does not, Dask has a different exception for it
+        raise EngineError(
+            f"no Dask scheduler answers at {address}.",
+            "Check the address that `dask scheduler` printed, such as tcp://HOST:8786.",
+        ) from None
+
+
+@contextmanager
+def _local_client(workers: int, memory_limit_bytes: int | None) -> Iterator[distributed.Client]:
+    if memory_limit_bytes and memory_limit_bytes < _LEAST_MEMORY_BYTES:
+        raise EngineError(
+            f"a Dask worker cannot run in {format_bytes(memory_limit_bytes)}.",
+            f"Allow {format_bytes(_LEAST_MEMORY_BYTES)} or more, or use --engine serial.",
+        )
+    with ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="perfsuite-dask-"))
+        stack.enter_context(dask.config.set({**_LOCAL_SETTINGS, "temporary-directory": scratch}))
+        stack.enter_context(_quiet())
+        stack.enter_context(_workers_skip_main_module())
+        with _interrupts_deferred():
+            cluster = distributed.LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                memory_limit=memory_limit_bytes or "auto",
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",  # None would still serve HTTP, on a fixed port
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+            stack.callback(_stop, cluster)
+            client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
+        yield client
+
+
+def _stop(cluster: distributed.LocalCluster) -> None:
+    """Our workers hold nothing worth keeping, and a graceful stop would wait for running tasks."""
+    with _interrupts_deferred():
+        for nanny in cluster.workers.values():
+            if nanny.process is not None and nanny.process.process is not None:
+                nanny.status = distributed.Status.closing_gracefully  # or it would restart its worker
+                cluster.sync(nanny.process.process.kill)
+        cluster.close()
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """What goes wrong is reported once, by us."""
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", distributed.versions.VersionMismatchWarning)
+            yield
+    finally:
+        logger.setLevel(level)
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Hold Ctrl-C back until the cluster can be stopped whole.
+
+    Workers inherit the mask, so a terminal's Ctrl-C reaches the driver alone and they print nothing.
+    """
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    multiprocessing.resource_tracker.ensure_running()  # its first start would clear the mask
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@contextmanager
+def _workers_skip_main_module() -> Iterator[None]:
+    """A spawned process runs the user's script again, unless it has an `if __name__` guard.
+
+    `auto` may start Dask without the user's knowing, and kernels travel by value, so leave it out.
+    """
+    original = multiprocessing.spawn.get_preparation_data
+
+    def without_main(name: str) -> dict[str, Any]:
+        skipped = ("init_main_from_name", "init_main_from_path") if name.startswith("Dask Worker") else ()
+        return {key: value for key, value in original(name).items() if key not in skipped}
+
+    multiprocessing.spawn.get_preparation_data = without_main
+    try:
+        yield
+    finally:
+        multiprocessing.spawn.get_preparation_data = original

@@ -1,0 +1,167 @@
+"""A job cut into tasks, in the form that Dask and Spark both run.
+
+Engines see only bytes: kernels, states and failures are pickled here, so that a user's classes
+survive the trip whichever serializer the engine has.
+"""
+
+import math
+import pickle
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import cloudpickle
+
+from perfsuite.engines.buckets import Block, BucketStore
+from perfsuite.engines.failure import AFTER_READING, Failure, blame_kernel
+from perfsuite.engines.job import Job, Outcome
+from perfsuite.engines.packing import packing_of
+from perfsuite.engines.progress import Progress
+from perfsuite.engines.shipping import pickle_kernel
+from perfsuite.engines.tasks import fold_buckets, fold_splits, scatter_splits
+from perfsuite.errors import PerfsuiteError
+from perfsuite.splits import Split
+from perfsuite.units import GIB, MIB
+
+OUTCOME_BUCKET = 2**20
+"""Tallies cross the shuffle as blocks of this bucket, which is above every real one."""
+
+_TASKS_PER_WORKER = 4
+_LEAST_TASK_WEIGHT_BYTES = 32 * MIB
+_MOST_PARTITION_BYTES = 128 * MIB
+_PARTITIONS_PER_MEMORY_LIMIT = 12
+
+
+class Notice(NamedTuple):
+    """A finished task's word to the driver. It may come twice or never, so no answer depends on it."""
+
+    step: str
+    task_number: int
+    pickled_failure: bytes | None
+
+
+Notify = Callable[[Notice], None]
+
+
+@dataclass(frozen=True)
+class Share:
+    """The neighbouring splits that one task reads."""
+
+    number: int
+    splits: list[tuple[int, Split]]
+
+
+@dataclass(frozen=True)
+class Worker:
+    """The steps that run on workers. Small, because it is sent with every task."""
+
+    pickled_kernel: bytes
+    settings: Job
+    """The job without its kernel and splits."""
+    buckets: int
+    most_bytes_held: int
+    notify: Notify
+
+    def fold(self, share: Share) -> bytes:
+        job = self._job()
+        return self._finish("read", share.number, job, fold_splits(job, share.splits, _nothing))
+
+    def scatter(self, share: Share) -> Iterator[Block]:
+        job, outcome = self._job(), Outcome()
+        yield from scatter_splits(job, share.splits, self.buckets, outcome, _nothing)
+        yield OUTCOME_BUCKET, self._finish("read", share.number, job, outcome)
+
+    def fold_blocks(self, partition: int, blocks: Iterable[Block]) -> bytes:
+        job, outcome = self._job(), Outcome()
+        try:
+            with BucketStore(self.most_bytes_held) as store:
+                for bucket, block in blocks:
+                    if bucket == OUTCOME_BUCKET:
+                        outcome.absorb(job.kernel, pickle.loads(block))
+                    else:
+                        store.add([(bucket, block)])
+                outcome.absorb(job.kernel, fold_buckets(job, store, _nothing))
+        except PerfsuiteError as error:
+            outcome.failure = Failure.of(AFTER_READING, error)
+        return self._finish("fold", partition, job, outcome)
+
+    def merge(self, pickled_outcomes: Iterable[bytes]) -> bytes:
+        job, outcome = self._job(), Outcome()
+        for pickled in pickled_outcomes:
+            try:
+                outcome.absorb(job.kernel, pickle.loads(pickled))
+            except PerfsuiteError as error:
+                outcome.failure = Failure.of(AFTER_READING, error)
+        return _pickled(job, outcome)
+
+    def _job(self) -> Job:
+        return replace(self.settings, kernel=pickle.loads(self.pickled_kernel))
+
+    def _finish(self, step: str, number: int, job: Job, outcome: Outcome) -> bytes:
+        pickled = _pickled(job, outcome)
+        self.notify(Notice(step, number, pickled if outcome.failure else None))
+        return pickled
+
+
+class DistributedJob:
+    """The driver's side: the tasks, and what their notices say so far."""
+
+    def __init__(self, job: Job, progress: Progress, workers: int, memory_limit_bytes: int | None) -> None:
+        partition_bytes = min(
+            (memory_limit_bytes or GIB) // _PARTITIONS_PER_MEMORY_LIMIT, _MOST_PARTITION_BYTES
+        )
+        block_share = packing_of(job.kernel).block_bytes_per_input_byte if job.is_grouped else 0.1
+        for_balance = min(_TASKS_PER_WORKER, max(1, job.weight_bytes // workers // _LEAST_TASK_WEIGHT_BYTES))
+        for_memory = math.ceil(job.weight_bytes * block_share / partition_bytes / workers)
+        self.partitions = workers * max(for_balance, for_memory)
+        self.shares = _cut(job, self.partitions)
+        settings = replace(job, kernel=None, splits=())  # type: ignore[arg-type]
+        self.worker = partial(Worker, pickle_kernel(job.kernel), settings, job.buckets, 3 * partition_bytes)
+        self._progress = progress
+        self._lock = threading.Lock()
+        self._finished: dict[tuple[str, int], bytes | None] = {}
+
+    def hear(self, notice: Notice) -> None:
+        step, number, pickled_failure = notice
+        with self._lock:
+            is_new = (step, number) not in self._finished
+            self._finished[step, number] = pickled_failure
+        if is_new and step == "read":
+            self._progress.read(len(self.shares[number].splits))
+        elif is_new:
+            self._progress.folded(1 / self.partitions)
+
+    def early_failure(self) -> bytes | None:
+        """A failed outcome, once every task before it has read its share: no earlier one can turn up."""
+        with self._lock:
+            for share in self.shares:
+                if ("read", share.number) not in self._finished:
+                    return None
+                if pickled_failure := self._finished["read", share.number]:
+                    return pickled_failure
+        return None
+
+
+def _cut(job: Job, most_shares: int) -> list[Share]:
+    """Runs of splits of about equal weight. There is always one share, if only an empty one."""
+    runs: dict[int, list[tuple[int, Split]]] = {}
+    total_bytes, before_bytes = job.weight_bytes + len(job.splits), 0
+    for number, split in enumerate(job.splits):
+        middle_bytes = before_bytes + split.weight_bytes // 2
+        runs.setdefault(middle_bytes * most_shares // total_bytes, []).append((number, split))
+        before_bytes += split.weight_bytes + 1
+    return [Share(number, run) for number, run in enumerate(runs.values() or [[]])]
+
+
+def _pickled(job: Job, outcome: Outcome) -> bytes:
+    try:
+        with blame_kernel(job.kernel, "pickling its state"):
+            return bytes(cloudpickle.dumps(outcome))
+    except PerfsuiteError as error:
+        return bytes(cloudpickle.dumps(Outcome(failure=Failure.of(AFTER_READING, error))))
+
+
+def _nothing() -> None:
+    pass

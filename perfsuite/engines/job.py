@@ -1,0 +1,78 @@
+"""A job, and the outcome of any part of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import isqrt
+from typing import Any
+
+from perfsuite.engines.checkpoint import Checkpoint
+from perfsuite.engines.failure import Failure, blame_kernel
+from perfsuite.kernel import GroupedKernel, Kernel
+from perfsuite.splits import Records, Split
+from perfsuite.tally import Tally
+from perfsuite.units import MIB
+
+# A bucket this size folds inside the processor's cache. More buckets than the most make blocks tiny.
+_BUCKET_WEIGHT_BYTES = 4 * MIB
+_FEWEST_BUCKETS, _MOST_BUCKETS = 64, 4096
+
+
+@dataclass(frozen=True)
+class Job:
+    kernel: Kernel
+    splits: Sequence[Split]
+    skip_bad: bool = False
+    checkpoint: Checkpoint | None = None
+
+    @property
+    def is_grouped(self) -> bool:
+        return isinstance(self.kernel, GroupedKernel)
+
+    @cached_property
+    def weight_bytes(self) -> int:
+        return sum(split.weight_bytes for split in self.splits)
+
+    @cached_property
+    def buckets(self) -> int:
+        """A prime, so that IDs with a common factor still spread.
+
+        It moves in steps of two, so that a checkpoint outlives most changes to other files.
+        """
+        wanted = 1 << (self.weight_bytes // _BUCKET_WEIGHT_BYTES).bit_length() >> 1
+        count = min(max(wanted, _FEWEST_BUCKETS), _MOST_BUCKETS)
+        while any(count % divisor == 0 for divisor in range(2, isqrt(count) + 1)):
+            count += 1
+        return count
+
+
+@dataclass
+class Outcome:
+    """A state with its tally, or a failure.
+
+    Failures are values, so that no engine retries them or wraps them in a traceback of its own.
+    """
+
+    tally: Tally = field(default_factory=Tally)
+    states: list[Any] = field(default_factory=list)
+    """Empty or one state: None may be a state too."""
+    failure: Failure | None = None
+
+    def add_state(self, kernel: Kernel, state: Any) -> None:
+        with blame_kernel(kernel, "merging"):
+            self.states = [kernel.merge(self.states[0], state) if self.states else state]
+
+    def absorb(self, kernel: Kernel, other: "Outcome") -> None:
+        if failures := [failure for failure in (self.failure, other.failure) if failure]:
+            self.failure = min(failures, key=lambda failure: failure.split_number)
+            self.states = []
+            return
+        self.tally.absorb(other.tally)
+        for state in other.states:
+            self.add_state(kernel, state)
+
+    def state_or_identity(self, kernel: Kernel) -> Any:
+        if self.states:
+            return self.states[0]
+        with blame_kernel(kernel, "folding no records"):
+            return kernel.fold(Records(iter(()), None, self.tally))

@@ -1,0 +1,183 @@
+"""Starting Spark on loopback, or attaching to a cluster."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import psutil
+from py4j.protocol import Py4JError
+from pyspark import SparkConf, SparkContext
+from pyspark.java_gateway import launch_gateway
+
+from perfsuite.engines import usable_cores
+from perfsuite.errors import EngineError
+from perfsuite.units import GIB, MIB
+
+_CONNECT_TIMEOUT_S = 5
+_STOP_TIMEOUT_S = 10
+_LEAST_HEAP_BYTES = 512 * MIB  # Spark refuses less than 450 MiB
+
+INSTALL_JAVA = (
+    "Install Java 17 or later: `apt install openjdk-17-jre-headless`, or `brew install openjdk@17` on a Mac."
+)
+
+
+def has_java() -> bool:
+    home = os.environ.get("JAVA_HOME")
+    java = shutil.which("java", path=os.path.join(home, "bin") if home else None)
+    # A Mac without Java still has a stub of that name.
+    return java is not None and (
+        sys.platform != "darwin" or subprocess.run([java, "-version"], capture_output=True).returncode == 0
+    )
+
+
+@contextmanager
+def spark_context(
+    given: Any,
+    address: str | None,
+    workers: int | None,
+    memory_limit_bytes: int | None,
+    settings: Mapping[str, str] | None = None,
+) -> Iterator[SparkContext]:
+    """The context given, the one already running in this process, or a new one with these settings."""
+    existing = getattr(given, "sparkContext", given) or SparkContext._active_spark_context
+    if existing is not None:
+        if existing._jsc is None:
+            raise EngineError("the Spark context has been stopped.", "Pass a running one.")
+        if address and existing.master != address:
+            raise EngineError(
+                f"this process already runs Spark on {existing.master}, and can run only one.",
+                "Stop that context, or leave out the address.",
+            )
+        yield existing
+        return
+    is_submitted = "PYSPARK_GATEWAY_PORT" in os.environ  # spark-submit has started the JVM and set the master
+    if not is_submitted and not has_java():
+        raise EngineError("Spark needs Java, which was not found on PATH or in JAVA_HOME.", INSTALL_JAVA)
+    with ExitStack() as stack:
+        chosen = {"spark.app.name": "perfsuite", "spark.ui.showConsoleProgress": "false"}
+        if address:
+            chosen |= _cluster_settings(address, workers, memory_limit_bytes)
+        elif not is_submitted:
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="perfsuite-spark-"))
+            chosen |= _local_settings(workers or usable_cores(), memory_limit_bytes, scratch)
+        if not is_submitted and (not address or _is_loopback(address)):
+            stack.enter_context(_default_environment("SPARK_LOCAL_IP", "127.0.0.1"))
+        if not is_submitted:
+            stack.enter_context(_default_environment("PYSPARK_PYTHON", sys.executable))
+        yield _start(stack, chosen | dict(settings or {}), launches_jvm=not is_submitted)
+
+
+def _local_settings(workers: int, memory_limit_bytes: int | None, scratch: str) -> dict[str, str]:
+    # Kernels run in Python, and the JVM only moves blocks: it gets half of the memory.
+    heap_bytes = max(workers * (memory_limit_bytes or 2 * GIB) // 2, _LEAST_HEAP_BYTES)
+    return {
+        "spark.master": f"local[{workers},3]",  # a task whose Python worker dies is tried again
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.memory": f"{heap_bytes // MIB}m",
+        "spark.driver.maxResultSize": "0",
+        # The optimising compiler costs seconds of CPU time, which moving bytes never earns back.
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.local.dir": scratch,
+        "spark.ui.enabled": "false",
+    }
+
+
+def _cluster_settings(address: str, workers: int | None, memory_limit_bytes: int | None) -> dict[str, str]:
+    if address.startswith("spark://") and not any(map(_listens, address.removeprefix("spark://").split(","))):
+        raise EngineError(  # Spark itself would go on trying for a minute
+            f"no Spark master answers at {address}.",
+            "Check the address on the master's web page, such as spark://HOST:7077.",
+        )
+    settings = {"spark.master": address, "spark.ui.enabled": "false"}
+    if workers:
+        settings["spark.cores.max"] = str(workers)
+    if memory_limit_bytes:
+        settings["spark.executor.memory"] = f"{max(memory_limit_bytes // 2, _LEAST_HEAP_BYTES) // MIB}m"
+    return settings
+
+
+def _listens(host_and_port: str) -> bool:
+    try:
+        url = urlsplit(f"//{host_and_port}")
+        socket.create_connection((url.hostname, url.port or 7077), _CONNECT_TIMEOUT_S).close()
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def _is_loopback(address: str) -> bool:
+    return address.startswith(("local", "spark://127.", "spark://localhost:"))
+
+
+def _start(stack: ExitStack, settings: dict[str, str], launches_jvm: bool) -> SparkContext:
+    conf = SparkConf().setAll(list(settings.items()))
+    log = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    interrupt_handler = signal.getsignal(signal.SIGINT)
+    try:
+        gateway = None
+        if launches_jvm and SparkContext._gateway is None:
+            stack.callback(_stop_jvm, set(psutil.Process().children()))
+            # In a session of its own, the terminal's Ctrl-C reaches neither the JVM nor its Python workers.
+            output = {"stdout": log, "stderr": log, "start_new_session": True}
+            gateway = launch_gateway(conf, popen_kwargs=output)
+        context = SparkContext(conf=conf, gateway=gateway)
+    except Exception as error:
+        log.seek(0)
+        said = [line for line in log.read().decode(errors="replace").splitlines() if line[:1].strip()]
+        reason = str(error).splitlines()[1:2] if isinstance(error, Py4JError) else said[-2:]
+        raise EngineError(
+            f"Spark did not start: {' '.join(reason).lstrip(': ') or error}",
+            "Check the address, and that `java -version` shows 17 or later.",
+        ) from None
+    stack.callback(_stop_context, context)
+    if threading.current_thread() is threading.main_thread() and interrupt_handler is not None:
+        signal.signal(signal.SIGINT, interrupt_handler)  # PySpark's own would outlive the context
+    return context
+
+
+def _stop_context(context: SparkContext) -> None:
+    with suppress(Py4JError, OSError):  # the JVM may be gone already
+        context.stop()
+
+
+def _stop_jvm(children_before: set[psutil.Process]) -> None:
+    """`SparkContext.stop` leaves the JVM running. End it, and the Python workers under it."""
+    gateway, SparkContext._gateway, SparkContext._jvm = SparkContext._gateway, None, None
+    if gateway is not None:
+        gateway.shutdown()
+    launched = [child for child in psutil.Process().children() if child not in children_before]
+    tree = []
+    for child in launched:
+        with suppress(psutil.Error):
+            if any("SparkSubmit" in word or "spark-" in word for word in child.cmdline()):
+                tree += [child, *child.children(recursive=True)]
+    for process in tree:
+        with suppress(psutil.Error):
+            process.terminate()
+    psutil.wait_procs(tree[:1], _STOP_TIMEOUT_S)
+    for process in tree:
+        with suppress(psutil.Error):
+            process.kill()
+
+
+@contextmanager
+def _default_environment(name: str, value: str) -> Iterator[None]:
+    if name in os.environ:
+        yield
+        return
+    os.environ[name] = value
+    try:
+        yield
+    finally:
+        os.environ.pop(name, None)

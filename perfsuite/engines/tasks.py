@@ -1,0 +1,118 @@
+"""The work of one task. Every engine runs exactly these functions."""
+
+import gc
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from perfsuite.engines.buckets import Block, BucketStore
+from perfsuite.engines.failure import AFTER_READING, Failure, blame_kernel
+from perfsuite.engines.job import Job, Outcome
+from perfsuite.engines.packing import packing_of
+from perfsuite.errors import PerfsuiteError
+from perfsuite.kernel import Packer
+from perfsuite.splits import Records, Split
+from perfsuite.tally import Damaged, Tally
+
+NumberedSplits = Iterable[tuple[int, Split]]
+
+_RARE_COLLECTIONS = 200_000
+_collector_lock = threading.Lock()
+
+
+def fold_splits(job: Job, splits: NumberedSplits, split_done: Callable[[], None]) -> Outcome:
+    """Fold and merge splits for a plain kernel. Holds one batch and two states."""
+    outcome = Outcome(Tally(job.skip_bad))
+    with _rare_collections():
+        for number, split in splits:
+            try:
+                batches = split.batches(outcome.tally)
+                with blame_kernel(job.kernel, f"reading {split.name}"):
+                    state = job.kernel.fold(Records(batches, split.source, outcome.tally))
+                outcome.add_state(job.kernel, state)
+            except (Damaged, PerfsuiteError) as error:
+                return Outcome(failure=Failure.of(number, error))
+            split_done()
+    return outcome
+
+
+def scatter_splits(
+    job: Job, splits: NumberedSplits, buckets: int, outcome: Outcome, split_done: Callable[[], None]
+) -> Iterator[Block]:
+    """Yield the blocks of these splits for a grouped kernel. The tally or the failure goes to `outcome`."""
+    outcome.tally.skip_bad = job.skip_bad
+    scatter = _Scatter(job, buckets, outcome.tally)
+    number = 0
+    with _rare_collections():
+        try:
+            for number, split in splits:  # noqa: B007
+                yield from scatter.checkpointed(split) if job.checkpoint else scatter.blocks(split)
+                split_done()
+            yield from scatter.drain()
+        except (Damaged, PerfsuiteError) as error:
+            outcome.failure = Failure.of(number, error)
+
+
+def fold_buckets(job: Job, store: BucketStore, bucket_done: Callable[[], None]) -> Outcome:
+    """Fold and merge the buckets of a store, and empty it. Unpacks one bucket at a time."""
+    outcome = Outcome()
+    packing = packing_of(job.kernel)
+    with _rare_collections():
+        try:
+            for blocks in store.pop_buckets():
+                with blame_kernel(job.kernel, "folding groups"):
+                    state = packing.fold_blocks(blocks)
+                outcome.add_state(job.kernel, state)
+                bucket_done()
+        except PerfsuiteError as error:
+            return Outcome(failure=Failure.of(AFTER_READING, error))
+    return outcome
+
+
+class _Scatter:
+    """Packs split after split, so that many small files still give large blocks."""
+
+    def __init__(self, job: Job, buckets: int, tally: Tally) -> None:
+        self._job, self._buckets, self._tally = job, buckets, tally
+        self._packer: Packer = packing_of(job.kernel).packer(buckets, tally)
+        self._records_held = 0
+        self._most_records_held = max(100_000, 200 * buckets)
+
+    def blocks(self, split: Split) -> Iterator[Block]:
+        with blame_kernel(self._job.kernel, f"reading {split.name}"):
+            for batch in split.batches(self._tally):
+                self._packer.add(batch.records)
+                self._records_held += len(batch.records)
+                if self._records_held >= self._most_records_held:
+                    yield from self.drain()
+
+    def drain(self) -> Iterator[Block]:
+        self._records_held = 0
+        with blame_kernel(self._job.kernel, "packing keys and values"):
+            yield from self._packer.drain()
+
+    def checkpointed(self, split: Split) -> Iterator[Block]:
+        assert self._job.checkpoint
+        alone = _Scatter(self._job, self._buckets, Tally(self._job.skip_bad))
+
+        def compute() -> Iterator[Block]:
+            yield from alone.blocks(split)
+            yield from alone.drain()
+
+        identity = (self._job.kernel, self._job.skip_bad, self._buckets, split)
+        yield from self._job.checkpoint.blocks(identity, compute, alone._tally)
+        self._tally.absorb(alone._tally)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """The cyclic collector costs much in the hot loops. Slow it, and restore it: the worker is the user's."""
+    with _collector_lock:
+        before = gc.get_threshold()
+        if is_first := 0 < before[0] < _RARE_COLLECTIONS:
+            gc.set_threshold(_RARE_COLLECTIONS, *before[1:])
+    try:
+        yield
+    finally:
+        if is_first:
+            gc.set_threshold(*before)

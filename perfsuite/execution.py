@@ -1,0 +1,65 @@
+"""One path for all data: paths to splits, through a kernel on an engine, to an answer."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from perfsuite import formats, notices
+from perfsuite.atomic import PathLike
+from perfsuite.engines import EngineOptions, open_engine
+from perfsuite.engines.checkpoint import Checkpoint
+from perfsuite.engines.failure import blame_kernel
+from perfsuite.engines.job import Job
+from perfsuite.formats.files import Inputs
+from perfsuite.kernel import Kernel
+from perfsuite.splits import Plan
+from perfsuite.tally import Tally, locate
+from perfsuite.units import counted, format_bytes, format_seconds
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a kernel's `finish` returned, and what was read to get it."""
+
+    result: Any
+    tally: Tally
+    plan: Plan
+
+
+def plan_for(kernel: Kernel, inputs: Inputs) -> Plan:
+    return formats.plan(kernel.reads, inputs, kernel.columns)
+
+
+def execute(
+    kernel: Kernel,
+    plan: Plan,
+    options: EngineOptions,
+    *,
+    skip_bad: bool,
+    checkpoint: PathLike | None = None,
+) -> Answer:
+    """Run a kernel over a plan, and warn of the bad records that were skipped."""
+    saved = None if checkpoint is None else Checkpoint.open(checkpoint)
+    job = Job(kernel, plan.splits, skip_bad=skip_bad, checkpoint=saved)
+    began_s = time.perf_counter()
+    with open_engine(options, job.weight_bytes) as engine:
+        ready_s = time.perf_counter()
+        state, tally = engine.run(job)
+        done_s = time.perf_counter()
+    with blame_kernel(kernel, "finishing"):
+        result = kernel.finish(state)
+    start_up = f", after {format_seconds(ready_s - began_s)} of start-up" if ready_s - began_s > 0.1 else ""
+    notices.inform(
+        f"Read {counted(plan.files, 'file')} ({format_bytes(plan.input_bytes)}) "
+        f"in {format_seconds(done_s - ready_s)} on {engine}{start_up}."
+    )
+    tally.earliest_damage = locate(tally.earliest_damage)
+    _warn_of_damage(tally)
+    return Answer(result, tally, plan)
+
+
+def _warn_of_damage(tally: Tally) -> None:
+    if tally.damaged:
+        which = f" The first {len(tally.earliest_damage)}:" * (tally.damaged > len(tally.earliest_damage))
+        headline = f"skipped {counted(tally.damaged, 'damaged record')}.{which}"
+        notices.warn("\n".join([headline, *map(str, tally.earliest_damage)]))

@@ -1,0 +1,194 @@
+"""Finding input files: paths, folders, globs, URLs and the members of zip archives."""
+
+import glob
+import os
+import re
+import stat
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import BinaryIO, cast
+
+from perfsuite import notices
+from perfsuite.atomic import PathLike
+from perfsuite.errors import InputError
+from perfsuite.formats import remote
+from perfsuite.units import counted
+
+Inputs = PathLike | Iterable[PathLike]
+
+_CLUTTER = re.compile(r"\..*|_.*|.*\.crc|readme.*|licen[cs]e.*|thumbs\.db|desktop\.ini|~\$.*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A file that any worker can open."""
+
+    name: str
+    """As the user would write it, without credentials."""
+    location: str = field(repr=False)
+    """An absolute path or a URL. A URL may hold credentials: never show it."""
+    size_bytes: int
+    stamp: str = ""
+    """Changes when the file does."""
+    named: bool = True
+    """The user named this very file, rather than a folder, a glob or an archive that holds it."""
+    member: str | None = None
+    """Its name inside the zip archive at `location`."""
+    zipped_bytes: int | None = None
+
+    @property
+    def stored_bytes(self) -> int:
+        return self.size_bytes if self.zipped_bytes is None else self.zipped_bytes
+
+    @property
+    def base_name(self) -> str:
+        return re.split(r"[/\\]", self.name)[-1]
+
+    @property
+    def is_remote(self) -> bool:
+        return remote.is_url(self.location)
+
+    @property
+    def is_clutter(self) -> bool:
+        """Plainly no data, by its name: a README, `_SUCCESS`, a checksum, a hidden file."""
+        return not self.named and (bool(_CLUTTER.fullmatch(self.base_name)) or "__MACOSX/" in self.name)
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        """The stored bytes, seekable. Any failure to read them becomes an InputError."""
+        try:
+            with ExitStack() as stack:
+                stream: BinaryIO = stack.enter_context(
+                    remote.open_url(self.location) if self.is_remote else open(self.location, "rb")
+                )
+                if self.member is not None:
+                    stream = _open_member(stack.enter_context(zipfile.ZipFile(stream)), self)
+                    stack.enter_context(stream)
+                yield stream
+        except (zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(
+                f"{self.name} is a damaged zip archive: {error}.", "Download it again."
+            ) from None
+        except OSError as error:
+            raise _unreadable(self.name, error) from None
+
+    def head(self, size_bytes: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(size_bytes)
+
+    def check_visible(self) -> None:
+        self.head(1)
+
+
+def as_paths(inputs: Inputs) -> list[str]:
+    """One path or many, as strings."""
+    listed = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    if not listed:
+        raise InputError("no input was given.", "Name a file, a folder or a glob.")
+    return [os.fspath(path).removeprefix("file://") for path in listed]
+
+
+def find_files(inputs: Inputs) -> list[InputFile]:
+    """Every file that the inputs name, once each: in the order given, and by name within a folder."""
+    found: dict[tuple[str, str | None], InputFile] = {}
+    repeated = []
+    for path in as_paths(inputs):
+        files = _remote_files(path) if remote.is_url(path) else _local_files(path)
+        for file in (member for stored in files for member in _unzipped(stored)):
+            if found.setdefault((file.location, file.member), file) is not file:
+                repeated.append(file.name)
+    if repeated:
+        notices.note(f"read only once, although given twice: {notices.some_of(repeated)}.")
+    return list(found.values())
+
+
+def note_passed_over(files: Iterable[InputFile], why: str) -> None:
+    """Say which files were left out, as in "passed over 2 files (not trace data): ..."."""
+    if names := [file.base_name for file in files]:
+        notices.note(f"passed over {counted(len(names), 'file')} ({why}): {notices.some_of(names, 5)}.")
+
+
+def _remote_files(url: str) -> list[InputFile]:
+    return [
+        InputFile(remote.redact(entry.url), entry.url, entry.size_bytes, entry.stamp, named=entry.url == url)
+        for entry in remote.list_url(url)
+    ]
+
+
+def _local_files(given: str) -> list[InputFile]:
+    path = os.path.expanduser(given)
+    if os.path.lexists(path):
+        matches = [path]
+    elif not glob.has_magic(path):
+        raise InputError(f"{given} does not exist.", "Check the path.")
+    elif not (matches := sorted(glob.glob(path, recursive=True))):
+        raise InputError(f"{given} matches no file.", "Check the pattern.")
+    names = dict.fromkeys(name for match in matches for name in _walk(match, frozenset()))
+    if not names:
+        raise InputError(f"{given} is an empty folder.", "Name the folder that holds the files.")
+    return [_local_file(name, named=name == path) for name in names]
+
+
+def _walk(path: str, ancestors: frozenset[str]) -> Iterator[str]:
+    if not os.path.isdir(path):
+        yield path
+    elif (real := os.path.realpath(path)) not in ancestors:  # links may form a loop
+        try:
+            children = sorted(os.listdir(path))
+        except OSError as error:
+            raise _unreadable(path, error) from None
+        for child in children:
+            below = os.path.join(path, child)
+            # These hold copies and unfinished parts of the real files, which would count twice.
+            if child.startswith((".", "_temporary")) and os.path.isdir(below):
+                notices.note(f"passed over the folder {below}.")
+            else:
+                yield from _walk(below, ancestors | {real})
+
+
+def _local_file(name: str, named: bool) -> InputFile:
+    try:
+        status = os.stat(name)
+    except OSError as error:
+        raise _unreadable(name, error) from None
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError(f"{name} is a pipe or a device, which workers cannot share.", "Save it to a file.")
+    return InputFile(name, os.path.realpath(name), status.st_size, str(status.st_mtime_ns), named)
+
+
+def _unzipped(file: InputFile) -> list[InputFile]:
+    """The members of a zip archive, or else the file itself."""
+    # Looking into every file of a large folder would cost a round trip each.
+    if not (file.named or file.name.lower().endswith(".zip")) or file.head(4) != b"PK\x03\x04":
+        return [file]
+    with file.open() as stream, zipfile.ZipFile(stream) as archive:
+        members = sorted(archive.infolist(), key=lambda member: member.filename)
+    if any(member.filename in ("[Content_Types].xml", "mimetype") for member in members):
+        raise InputError(f"{file.name} is a spreadsheet or an office document.", "Export it as CSV.")
+    return [
+        replace(
+            file,
+            name=f"{file.name}/{member.filename}",
+            size_bytes=member.file_size,
+            named=False,
+            member=member.filename,
+            zipped_bytes=member.compress_size,
+        )
+        for member in members
+        if not member.is_dir()
+    ]
+
+
+def _open_member(archive: zipfile.ZipFile, file: InputFile) -> BinaryIO:
+    try:
+        return cast(BinaryIO, archive.open(str(file.member)))
+    except (RuntimeError, KeyError) as error:  # a password, or a method that zipfile lacks
+        raise InputError(f"{file.name} cannot be read in place: {error}.", "Unzip it first.") from None
+
+
+def _unreadable(name: str, error: OSError) -> InputError:
+    reason = error.strerror or remote.redact(str(error))
+    return InputError(f"{name} cannot be read: {reason}.", "Check the path and its permissions.")

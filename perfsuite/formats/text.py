@@ -1,0 +1,216 @@
+"""Text files as chunks of whole UTF-8 lines, whatever their compression, encoding and line ends."""
+
+import codecs
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from perfsuite.errors import InputError
+from perfsuite.formats.codecs import CODECS, BrokenStream, detect_codec, plain_blocks
+from perfsuite.formats.files import InputFile
+from perfsuite.tally import Damage, Tally
+from perfsuite.units import KIB, MIB
+
+RANGE_BYTES = 16 * MIB
+MAX_LINE_BYTES = 16 * MIB
+HEAD_BYTES = 64 * KIB
+
+# Real traces and logs expand 4 to 60 times. A file is a bomb when it passes both of these.
+MAX_EXPANSION = 400
+ALWAYS_ALLOWED_BYTES = 512 * MIB
+_TYPICAL_EXPANSION = 8
+
+SKIP_LINE = "Mend that line, or pass --skip-bad to leave it out."
+
+
+class Range(NamedTuple):
+    """The lines that start at or after `start` and before `end`. No end means to the end of the file."""
+
+    start: int = 0
+    end: int | None = None
+
+
+WHOLE = Range()
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file, and how to turn its bytes into UTF-8 lines. Offsets count the bytes of that text."""
+
+    file: InputFile
+    codec: str | None = None
+    recode_from: str | None = None
+    """Set for UTF-16, UTF-32 and lone carriage returns, which need rewriting."""
+
+    @classmethod
+    def sniff(cls, file: InputFile) -> tuple["TextFile", bytes]:
+        """Look at a file once. Also returns the start of its text, without a byte order mark."""
+        head = file.head(HEAD_BYTES)
+        text = cls(file, detect_codec(head))
+        if text.codec:
+            head = text.head()
+        if encoding := _foreign_encoding(head):
+            text = cls(file, text.codec, encoding)
+            head = text.head()
+        return text, head.removeprefix(codecs.BOM_UTF8)
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    @property
+    def is_splittable(self) -> bool:
+        return not (self.codec or self.recode_from or self.file.member)
+
+    def head(self, size_bytes: int = HEAD_BYTES) -> bytes:
+        head = bytearray()
+        with suppress(BrokenStream):  # the reader will meet it again, and knows the place
+            for block in self._blocks(0):
+                head += block
+                if len(head) >= size_bytes:
+                    break
+        return bytes(head[:size_bytes])
+
+    def ranges(self) -> list[Range]:
+        """Cut a large plain file up, so that it can use every worker."""
+        starts = range(0, self.file.size_bytes, RANGE_BYTES)
+        if not self.is_splittable or len(starts) < 2:
+            return [WHOLE]
+        return [*map(Range, starts, starts[1:]), Range(starts[-1])]
+
+    def weight_bytes(self, span: Range = WHOLE) -> int:
+        stored_bytes = (self.file.size_bytes if span.end is None else span.end) - span.start
+        return stored_bytes * (_TYPICAL_EXPANSION if self.codec else 1)
+
+    def chunks(
+        self, span: Range = WHOLE, max_line_bytes: int = MAX_LINE_BYTES
+    ) -> Iterator[tuple[int, bytes]]:
+        """Yield `(offset, whole lines)`. Only the file's last line can lack its newline.
+
+        Holds one block and the line that it ends in. If the codec fails, that unfinished line is
+        dropped and BrokenStream is raised.
+        """
+        offset = max(span.start - 1, 0)
+        foreign = span.start > 0  # the line under way belongs to the range before
+        unfinished = io.BytesIO()
+        for block in self._blocks(offset):
+            if foreign:
+                skipped = block.find(b"\n") + 1
+                offset += skipped or len(block)
+                foreign, block = not skipped, block[skipped:] if skipped else b""
+            elif offset == 0 and not unfinished.tell() and block.startswith(codecs.BOM_UTF8):
+                offset, block = 3, block[3:]
+            if span.end is not None and offset >= span.end:
+                return
+            cut = block.rfind(b"\n") + 1
+            if unfinished.tell() + (block.find(b"\n") if cut else len(block)) > max_line_bytes:
+                raise self._too_long(offset, max_line_bytes)
+            if not cut:
+                unfinished.write(block)
+                continue
+            unfinished.write(memoryview(block)[:cut])
+            chunk, unfinished = unfinished.getvalue(), io.BytesIO()
+            unfinished.write(memoryview(block)[cut:])
+            if span.end is not None and offset + len(chunk) >= span.end:
+                yield offset, chunk[: chunk.index(b"\n", span.end - offset - 1) + 1]
+                return
+            yield offset, chunk
+            offset += len(chunk)
+        if unfinished.tell():
+            yield offset, unfinished.getvalue()
+
+    def checked_chunks(self, span: Range, tally: Tally) -> Iterator[tuple[int, bytes]]:
+        """`chunks`, with a cut or corrupt file reported to the tally."""
+        end = span.start
+        try:
+            for offset, chunk in self.chunks(span):
+                end = offset + len(chunk)
+                yield offset, chunk
+        except BrokenStream as broken:
+            place = "after {line}" if end else "before the end of {line}"
+            fix = "Download it again, or pass --skip-bad to use the lines before that."
+            tally.add_damage(self.damage(max(end - 1, 0), f"{broken.problem}, {place}", fix))
+
+    def damage(self, offset: int, problem: str, fix: str = SKIP_LINE, lines_after_offset: int = 0) -> Damage:
+        return Damage(
+            file=self.name,
+            offset=offset,
+            lines_after_offset=lines_after_offset,
+            problem=problem,
+            fix=fix,
+            finder=self,
+        )
+
+    def line_numbers(self, offsets: Sequence[int]) -> list[int]:
+        numbers: list[int] = []
+        line, start = 1, 0
+        with suppress(BrokenStream):
+            for block in self._blocks(0):
+                while len(numbers) < len(offsets) and offsets[len(numbers)] < start + len(block):
+                    numbers.append(line + block.count(b"\n", 0, offsets[len(numbers)] - start))
+                if len(numbers) == len(offsets):
+                    break
+                line, start = line + block.count(b"\n"), start + len(block)
+        return numbers + [line] * (len(offsets) - len(numbers))
+
+    def _blocks(self, start: int) -> Iterator[bytes]:
+        blocks = self._refusing_bombs(self._decompressed(start))
+        return _recoded(blocks, self.recode_from) if self.recode_from else blocks
+
+    def _decompressed(self, start: int) -> Iterator[bytes]:
+        with self.file.open() as stream:
+            if start:
+                stream.seek(start)
+            yield from CODECS[self.codec].blocks(stream) if self.codec else plain_blocks(stream)
+
+    def _refusing_bombs(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
+        if not (self.codec or self.file.member):
+            yield from blocks
+            return
+        plausible_bytes = max(MAX_EXPANSION * self.file.stored_bytes, MIB)
+        for block in blocks:
+            if 0 <= plausible_bytes < len(block):
+                self._measure_suspect()
+            plausible_bytes -= len(block)
+            yield block
+
+    def _measure_suspect(self) -> None:
+        """Inflate without parsing, which is many times quicker than meeting the limit line by line."""
+        total_bytes = 0
+        with suppress(BrokenStream):
+            for block in self._decompressed(0):
+                if (total_bytes := total_bytes + len(block)) > ALWAYS_ALLOWED_BYTES:
+                    raise InputError(
+                        f"{self.name} expands more than {MAX_EXPANSION} times, which no real data does.",
+                        "If you trust the file, decompress it first.",
+                    )
+
+    def _too_long(self, offset: int, max_line_bytes: int) -> InputError:
+        return InputError(
+            f"{self.name} has more than {max_line_bytes // MIB} MiB in line "
+            f"{self.line_numbers([offset])[0]:,}, which is past the limit.",
+            "Check that this is the right file, with one record a line.",
+        )
+
+
+def _foreign_encoding(head: bytes) -> str | None:
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    even, odd = head[0:16:2], head[1:16:2]
+    if len(odd) == 8 and not any(odd) and all(even):
+        return "utf-16-le"
+    if len(odd) == 8 and not any(even) and all(odd):
+        return "utf-16-be"
+    return "utf-8" if head.count(b"\r") > 2 * head.count(b"\n") and b"\0" not in head else None
+
+
+def _recoded(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
+    errors = "surrogateescape" if encoding == "utf-8" else "replace"
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), translate=True)
+    for block in blocks:
+        yield decoder.decode(block).encode(errors="surrogateescape")
+    yield decoder.decode(b"", final=True).encode(errors="surrogateescape")

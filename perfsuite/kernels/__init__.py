@@ -1,0 +1,1 @@
+"""The built-in kernels. They use the standard library only."""

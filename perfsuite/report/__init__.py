@@ -1,0 +1,1 @@
+"""Terminal text, files and pages."""

@@ -1,0 +1,86 @@
+"""What was read, skipped and damaged.
+
+A tally travels beside each state and is merged with it, so a retried task is never counted twice.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Protocol
+
+PLACES_KEPT = 10
+
+
+class LineFinder(Protocol):
+    def line_numbers(self, offsets: Sequence[int]) -> list[int]:
+        """The line that holds each of these ascending offsets into the decoded text."""
+
+
+@dataclass(frozen=True, order=True, kw_only=True)
+class Damage:
+    """A bad record and its place.
+
+    Counting lines would slow every reader, so a place is a byte offset until `locate` is called.
+    `problem` continues the file's name, as in "is not valid JSON at {line}".
+    """
+
+    file: str
+    offset: int = 0
+    lines_after_offset: int = 0
+    problem: str
+    fix: str = ""
+    finder: LineFinder | None = field(default=None, compare=False)
+    line: int | None = field(default=None, compare=False)
+
+    def __str__(self) -> str:
+        place = f"line {self.line:,}" if self.line else f"byte {self.offset:,}"
+        return f"{self.file} {self.problem.replace('{line}', place, 1)}."
+
+
+class Damaged(Exception):
+    """Stops a task at its first bad record."""
+
+    def __init__(self, damage: Damage) -> None:
+        super().__init__(damage)
+        self.damage = damage
+
+
+@dataclass
+class Tally:
+    """Named counts, which readers and kernels both add to, and the earliest bad places."""
+
+    skip_bad: bool = False
+    counts: Counter[str] = field(default_factory=Counter)
+    damaged: int = 0
+    earliest_damage: list[Damage] = field(default_factory=list)
+
+    def add_damage(self, damage: Damage) -> None:
+        """Count a bad record, or stop the run if bad records are not to be skipped."""
+        if not self.skip_bad:
+            raise Damaged(damage)
+        self.damaged += 1
+        if len(self.earliest_damage) < PLACES_KEPT or damage < self.earliest_damage[-1]:
+            self.earliest_damage = sorted([*self.earliest_damage, damage])[:PLACES_KEPT]
+
+    def absorb(self, other: "Tally") -> None:
+        self.counts.update(other.counts)
+        self.damaged += other.damaged
+        self.earliest_damage = sorted(self.earliest_damage + other.earliest_damage)[:PLACES_KEPT]
+
+
+def locate(damages: Sequence[Damage]) -> list[Damage]:
+    """Fill in line numbers. Reads each file once more, up to its last bad place."""
+    located: list[Damage] = []
+    for _, group in groupby(sorted(damages), key=lambda damage: damage.file):
+        in_file = list(group)
+        finder = next((damage.finder for damage in in_file if damage.finder), None)
+        if finder is None:
+            located += in_file
+            continue
+        lines = finder.line_numbers([damage.offset for damage in in_file])
+        located += [
+            replace(damage, line=line + damage.lines_after_offset, finder=None)
+            for damage, line in zip(in_file, lines, strict=True)
+        ]
+    return located
