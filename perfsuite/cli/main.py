@@ -1,0 +1,92 @@
+"""The `perfsuite` program: its commands, its messages and its exit status."""
+
+import logging
+import signal
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from types import FrameType
+from typing import Annotated
+
+import typer
+
+from perfsuite.errors import PerfsuiteError
+from perfsuite.notices import LOGGER, printable
+from perfsuite.version import VERSION
+
+# Plain help: drawing it with rich would double the time that `--help` takes.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+# Each is a module of this package that holds a function of the same name.
+_COMMANDS = (
+    "transitions",
+    "jobs",
+    "diff",
+    "stats",
+    "metrics",
+    "measure",
+    "run",
+    "compare",
+    "sample",
+    "generate",
+)
+for _name in _COMMANDS:
+    if find_spec(f"perfsuite.cli.{_name}"):
+        app.command()(getattr(import_module(f"perfsuite.cli.{_name}"), _name))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"perfsuite {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Exact analyses of cluster traces and logs on Dask and Spark, and a fair comparison of the two."""
+
+
+def labelled(label: str, message: str) -> str:
+    """`error: what is wrong`, with further lines set under the first."""
+    return f"{label}: " + printable(message).replace("\n", "\n" + " " * (len(label) + 2))
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        label = getattr(record, "label", None)
+        print(labelled(label, record.getMessage()) if label else record.getMessage(), file=sys.stderr)
+
+
+def main() -> None:
+    LOGGER.addHandler(_StandardError())
+    LOGGER.setLevel(logging.INFO)
+    LOGGER.propagate = False
+    received: list[int] = []
+
+    def unwind(signal_number: int, frame: FrameType | None) -> None:
+        # Libraries let a KeyboardInterrupt through. A second one would cut the clean-up short.
+        received.append(signal_number)
+        if len(received) == 1:
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, unwind)
+    try:
+        app(prog_name="perfsuite")
+    except BaseException as error:
+        if received:
+            sys.exit(128 + received[0])
+        if not isinstance(error, PerfsuiteError):
+            raise
+        print(labelled("error", str(error)), file=sys.stderr)
+        sys.exit(error.exit_status)

@@ -1,0 +1,38 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+Engine = Annotated[
+    str,
+    typer.Option(
+        "--engine",
+        metavar="NAME",
+        help="auto, serial, dask or spark. auto picks the quicker of serial and a local Dask cluster.",
+    ),
+]
+Workers = Annotated[
+    int | None, typer.Option("--workers", metavar="N", help="Workers to start. Default: one a core.")
+]
+Address = Annotated[
+    str | None,
+    typer.Option(
+        "--address", metavar="URL", help="Use a running cluster: tcp://HOST:8786 or spark://HOST:7077."
+    ),
+]
+MemoryLimit = Annotated[
+    str | None, typer.Option("--memory-limit", metavar="SIZE", help="Memory for each worker, such as 2GB.")
+]
+Format = Annotated[
+    str | None,
+    typer.Option("--format", metavar="NAME", help="table (the default), json, csv, parquet or html."),
+]
+OutputPath = Annotated[
+    str | None,
+    typer.Option("-o", "--output", metavar="PATH", help="Write to a file. Its suffix implies the format."),
+]
+SkipBad = Annotated[
+    bool,
+    typer.Option("--skip-bad/--no-skip-bad", help="Count damaged records and go on, or stop at the first."),
+]

@@ -1,0 +1,44 @@
+"""Where a command's result goes."""
+
+import os
+import sys
+from typing import TYPE_CHECKING
+
+from perfsuite.atomic import check_writable
+from perfsuite.errors import InputError
+
+if TYPE_CHECKING:
+    from perfsuite.results.base import Result
+
+_CLOSED_PIPE_STATUS = 141  # what a shell reports for SIGPIPE
+
+
+class Output:
+    """Made before the work, so that a wrong format or path costs no time."""
+
+    def __init__(
+        self, result_type: "type[Result]", format: str | None, path: str | None, table: str | None = None
+    ) -> None:
+        self._path = None if path == "-" else path
+        self._format = result_type._choose_format(format, self._path)
+        self._table = result_type._choose_table(table)
+        if self._path:
+            check_writable(self._path)
+        elif self._format == "parquet" and sys.stdout.isatty():
+            raise InputError("Parquet is not for a terminal.", "Name a file with -o.")
+
+    def write(self, result: "Result") -> None:
+        if self._path:
+            result.save(self._path, self._format, table=self._table)
+            return
+        try:
+            result._write(sys.stdout.buffer, self._format, self._table)
+            sys.stdout.buffer.flush()
+        except OSError as error:
+            # Python flushes once more at exit, and would print a traceback.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                raise SystemExit(_CLOSED_PIPE_STATUS) from None
+            raise InputError(
+                f"standard output could not be written: {error.strerror}.", "Free some space."
+            ) from None

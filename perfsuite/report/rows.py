@@ -1,0 +1,73 @@
+"""Flat tables of raw values, as CSV, Parquet and pandas."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from perfsuite.notices import printable
+
+if TYPE_CHECKING:
+    import pandas
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_PANDAS_TYPES = {int: ("int64", "Int64"), float: ("float64", "float64"), bool: ("bool", "boolean")}
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`columns` maps each name to int, float, bool or str. Any value may be None, for "not recorded"."""
+
+    columns: Mapping[str, type]
+    rows: Iterable[Sequence[Any]]
+    """Read once."""
+
+    def write_csv(self, stream: BinaryIO) -> None:
+        text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
+        try:
+            writer = csv.writer(text, lineterminator="\n")
+            writer.writerow(map(spreadsheet_safe, self.columns))
+            writer.writerows(map(spreadsheet_safe, row) for row in self.rows)
+        finally:
+            text.detach()
+
+    def write_parquet(self, stream: BinaryIO) -> None:
+        import pyarrow
+        import pyarrow.parquet
+
+        types = {int: pyarrow.int64(), float: pyarrow.float64(), bool: pyarrow.bool_(), str: pyarrow.string()}
+        arrays = {
+            name: pyarrow.array([v if v is None else Decimal(v) for v in values], pyarrow.decimal128(38))
+            if _overflows(kind, values)
+            else pyarrow.array(values, types[kind])
+            for name, kind, values in self._by_column()
+        }
+        pyarrow.parquet.write_table(pyarrow.table(arrays), stream)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        import pandas
+
+        series = {}
+        for name, kind, values in self._by_column():
+            dtype: Any = None if kind is str else _PANDAS_TYPES[kind][None in values]
+            series[name] = pandas.Series(values, dtype=object if _overflows(kind, values) else dtype)
+        return pandas.DataFrame(series)
+
+    def _by_column(self) -> Iterator[tuple[str, type, list[Any]]]:
+        rows = list(self.rows)
+        for place, (name, kind) in enumerate(self.columns.items()):
+            yield name, kind, [row[place] for row in rows]
+
+
+def spreadsheet_safe(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe, and escapes are spelt out."""
+    if not isinstance(value, str):
+        return value
+    return "'" * value.lstrip(" ").startswith(_FORMULA_STARTS) + printable(value)
+
+
+def _overflows(kind: type, values: Sequence[Any]) -> bool:
+    """Exact sums can pass 64 bits."""
+    return kind is int and any(value and not -(2**63) <= value < 2**63 for value in values)

@@ -1,0 +1,38 @@
+"""What many tests need: the corpus, the command line, and a rule for what is missing."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+SAMPLES = ROOT / "data_samples"
+CORPUS = Path(os.environ.get("PERFSUITE_CORPUS", ROOT.parent / "shared" / "corpus")).resolve()
+
+
+def need(is_there, what):
+    """Skip a test that lacks an engine, a jar, a browser or the corpus. In CI, fail it."""
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def corpus(*parts):
+    path = CORPUS.joinpath(*parts)
+    need(path.exists(), f"{'/'.join(parts)} of the corpus: point PERFSUITE_CORPUS at it")
+    return path
+
+
+def perfsuite_command(*arguments):
+    return [sys.executable, "-m", "perfsuite", *map(str, arguments)]
+
+
+def run_cli(*arguments, status=0, **keywords):
+    """Run the real program, and check its exit status and that it shows no traceback."""
+    done = subprocess.run(
+        perfsuite_command(*arguments), capture_output=True, text=True, timeout=600, **keywords
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
