@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 from isal import igzip_lib
 
+from perfsuite.formats import java_codecs
 from perfsuite.units import KIB
 
 if sys.version_info >= (3, 14):
@@ -71,6 +72,21 @@ def _framed(name: str, magic: bytes | tuple[bytes, ...], new_decompressor: Calla
     return Codec(name, magic, partial(_framed_blocks, name, new_decompressor))
 
 
+def _java_blocks(name: str, read: Callable[[BinaryIO], Iterator[bytes]], stream: BinaryIO) -> Iterator[bytes]:
+    try:
+        for block in read(stream):
+            for start in range(0, len(block), BLOCK_BYTES):
+                yield block[start : start + BLOCK_BYTES]
+    except EOFError:
+        raise BrokenStream(f"ends in the middle of its {name} stream", cut=True) from None
+    except ValueError:
+        raise BrokenStream(f"has corrupt {name} data", cut=False) from None
+
+
+def _java(name: str, magic: bytes | tuple[bytes, ...], read: Callable[[BinaryIO], Iterator[bytes]]) -> Codec:
+    return Codec(name, magic, partial(_java_blocks, name, read))
+
+
 CODECS = {
     codec.name: codec
     for codec in (
@@ -78,6 +94,9 @@ CODECS = {
         _framed("zstd", b"\x28\xb5\x2f\xfd", zstd.ZstdDecompressor),
         _framed("bzip2", tuple(b"BZh%d" % level for level in range(1, 10)), bz2.BZ2Decompressor),
         _framed("xz", b"\xfd7zXZ\x00", lzma.LZMADecompressor),
+        _java("lz4", java_codecs.LZ4_MAGIC, java_codecs.lz4_blocks),
+        _java("snappy", java_codecs.SNAPPY_MAGIC, java_codecs.snappy_blocks),
+        _java("lzf", java_codecs.LZF_MAGICS, java_codecs.lzf_blocks),
     )
 }
 

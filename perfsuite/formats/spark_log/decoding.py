@@ -1,0 +1,127 @@
+"""Lines to events, decoding no more than the kernel asked for."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Required, TypedDict
+
+import msgspec
+
+from perfsuite.kernels.event_shapes import EventShapes, Needed
+from perfsuite.units import MIB
+
+Event = dict[str, Any]
+Decode = Callable[[memoryview | bytes], Event]
+
+_LEADING_NAME = re.compile(rb'\{ ?"Event" ?: ?"([^"\\]*)"')
+_BLANKS = re.compile(rb"[\s\0]*(?:\xef\xbb\xbf)?")  # joined files bring their byte order marks along
+_EVENT_NAME = re.compile(r"SparkListener\w+|DBC\w+|\w+(\.[\w$]+)+")
+_CLOSING_BRACE = ord("}")
+_NOT_DECODED = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+# The lenient parser holds a line many times over.
+_MOST_LENIENT_BYTES = 8 * MIB
+# Half of what 64 bits hold, so that the difference of two fits too.
+_INTEGER = Annotated[int, msgspec.Meta(gt=-(2**62), lt=2**62)]
+
+
+class _Named(msgspec.Struct):
+    name: str = msgspec.field(name="Event")
+
+
+class BadLine(Exception):
+    """Its argument continues a file's name, and has `{line}` for the place."""
+
+
+class EventDecoder:
+    """Decodes the events that a kernel's `columns` select."""
+
+    def __init__(self, columns: Sequence[str] | None) -> None:
+        self._name_decoder = msgspec.json.Decoder(_Named)
+        self._by_name: dict[bytes, Decode] = {}
+        self._otherwise: Decode | None = None
+        if isinstance(columns, EventShapes):
+            self._by_name = {name.encode(): _decoder(shape) for name, shape in columns.shapes.items()}
+            return
+        names = [column for column in columns or () if _EVENT_NAME.fullmatch(column)]
+        fields = dict.fromkeys(set(columns or ()) - set(names), object)
+        decode = _decoder(fields) if fields else msgspec.json.Decoder(Event).decode
+        self._by_name = {name.encode(): decode for name in names}
+        self._otherwise = None if names else decode
+
+    def decode(self, chunk: bytes, report: Callable[[int, str, bool], None]) -> list[Event]:
+        """The selected events of whole lines. `report` gets a bad line's offset, problem and if it is cut."""
+        events = []
+        view, size, start = memoryview(chunk), len(chunk), 0
+        find, leading_name, decoder_of = chunk.find, _LEADING_NAME.match, self._by_name.get
+        otherwise = self._otherwise
+        while start < size:
+            end = find(b"\n", start)
+            if end > 0 and (named := leading_name(chunk, start, end)):
+                if decode := decoder_of(named[1], otherwise):
+                    try:
+                        events.append(decode(view[start:end]))
+                        start = end + 1
+                        continue
+                    except _NOT_DECODED:
+                        pass
+                elif chunk[end - 1] == _CLOSING_BRACE or chunk.startswith(b"}\r", end - 2):
+                    start = end + 1
+                    continue
+            elif (blanks := _BLANKS.match(chunk, start)) and blanks.end() > start:
+                start = blanks.end()
+                continue
+            stop = size if end < 0 else end
+            try:
+                events += self._decode_unusual(view[start:stop])
+            except BadLine as bad:
+                report(start, bad.args[0], end < 0)
+            start = stop + 1
+        return events
+
+    def _decode_unusual(self, line: memoryview) -> list[Event]:
+        """A line with its keys in another order, with JSON that only lenient parsers take, or a bad one."""
+        try:
+            return self._decode_by_name(line)
+        except _NOT_DECODED:
+            strict_line = _made_strict(line)
+        try:
+            return self._decode_by_name(strict_line)
+        except _NOT_DECODED as error:
+            raise BadLine(f"has no valid event at {{line}}: {error}") from None
+
+    def _decode_by_name(self, line: memoryview | bytes) -> list[Event]:
+        name = self._name_decoder.decode(line).name
+        decode = self._by_name.get(name.encode(), self._otherwise)
+        return [decode(line)] if decode else []
+
+
+def _made_strict(line: memoryview) -> bytes:
+    """The line without NaN, raw control characters, halves of surrogate pairs and bytes that are not UTF-8."""
+    try:
+        if len(line) > _MOST_LENIENT_BYTES:
+            raise ValueError
+        value = json.loads(str(line, "utf-8", "replace"), strict=False, parse_constant=lambda _: None)
+        return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+    except ValueError:
+        raise BadLine("is not valid JSON at {line}") from None
+    except RecursionError:
+        raise BadLine("is nested too deeply at {line}") from None
+
+
+def _decoder(fields: dict[str, Any]) -> Decode:
+    # Not strict: some exporters write numbers as strings, or whole numbers with a decimal point.
+    return msgspec.json.Decoder(_type_of({**fields, "Event": Needed(str)}), strict=False).decode
+
+
+def _type_of(shape: Any) -> Any:
+    if isinstance(shape, list):
+        return list[_type_of(shape[0])]  # type: ignore[misc]
+    if isinstance(shape, dict) and str in shape:
+        return dict[str, _type_of(shape[str])]  # type: ignore[misc]
+    if isinstance(shape, dict):
+        fields = {
+            name: Required[_type_of(inner.shape)] if isinstance(inner, Needed) else _type_of(inner) | None
+            for name, inner in shape.items()
+        }
+        return TypedDict("Fields", fields, total=False)  # type: ignore[operator]
+    return {int: _INTEGER, object: Any}.get(shape, shape)
