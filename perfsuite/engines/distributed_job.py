@@ -12,14 +12,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-import cloudpickle
-
 from perfsuite.engines.buckets import Block, BucketStore
 from perfsuite.engines.failure import AFTER_READING, Failure, blame_kernel
 from perfsuite.engines.job import Job, Outcome
 from perfsuite.engines.packing import packing_of
 from perfsuite.engines.progress import Progress
-from perfsuite.engines.shipping import pickle_kernel
+from perfsuite.engines.shipping import pickle_data, pickle_kernel
 from perfsuite.engines.tasks import fold_buckets, fold_splits, scatter_splits
 from perfsuite.errors import PerfsuiteError
 from perfsuite.splits import Split
@@ -158,9 +156,9 @@ def _cut(job: Job, most_shares: int) -> list[Share]:
 def _pickled(job: Job, outcome: Outcome) -> bytes:
     try:
         with blame_kernel(job.kernel, "pickling its state"):
-            return bytes(cloudpickle.dumps(outcome))
+            return pickle_data(outcome)
     except PerfsuiteError as error:
-        return bytes(cloudpickle.dumps(Outcome(failure=Failure.of(AFTER_READING, error))))
+        return pickle_data(Outcome(failure=Failure.of(AFTER_READING, error)))
 
 
 def _nothing() -> None:

@@ -1,11 +1,13 @@
 """One process and one core: the oracle for the other two engines."""
 
+from dataclasses import replace
 from functools import partial
 
 from perfsuite.engines.base import Engine
 from perfsuite.engines.buckets import BucketStore
 from perfsuite.engines.job import Job, Outcome
 from perfsuite.engines.progress import Progress
+from perfsuite.engines.shipping import own_copy
 from perfsuite.engines.tasks import fold_buckets, fold_splits, scatter_splits
 from perfsuite.units import GIB
 
@@ -24,6 +26,7 @@ class SerialEngine(Engine):
         return 1
 
     def _run(self, job: Job, progress: Progress) -> Outcome:
+        job = replace(job, kernel=own_copy(job.kernel))
         splits = enumerate(job.splits)
         if not job.is_grouped:
             return fold_splits(job, splits, progress.read)

@@ -6,7 +6,7 @@ import re
 import stat
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO, cast
@@ -18,6 +18,7 @@ from perfsuite.formats import remote
 from perfsuite.units import counted
 
 Inputs = PathLike | Iterable[PathLike]
+OnUnreadable = Callable[[str, InputError], None]
 
 _CLUTTER = re.compile(r"\..*|_.*|.*\.crc|readme.*|licen[cs]e.*|thumbs\.db|desktop\.ini|~\$.*", re.IGNORECASE)
 
@@ -61,9 +62,10 @@ class InputFile:
         """The stored bytes, seekable. Any failure to read them becomes an InputError."""
         try:
             with ExitStack() as stack:
-                stream: BinaryIO = stack.enter_context(
-                    remote.open_url(self.location) if self.is_remote else open(self.location, "rb")
-                )
+                if self.is_remote:
+                    stream = stack.enter_context(remote.open_url(self.location))
+                else:
+                    stream = stack.enter_context(open(self.location, "rb"))
                 if self.member is not None:
                     stream = _open_member(stack.enter_context(zipfile.ZipFile(stream)), self)
                     stack.enter_context(stream)
@@ -91,18 +93,35 @@ def as_paths(inputs: Inputs) -> list[str]:
     return [os.fspath(path).removeprefix("file://") for path in listed]
 
 
-def find_files(inputs: Inputs) -> list[InputFile]:
-    """Every file that the inputs name, once each: in the order given, and by name within a folder."""
+def find_files(inputs: Inputs, on_unreadable: OnUnreadable | None = None) -> list[InputFile]:
+    """Every file that the inputs name, once each: in the order given, and by name within a folder.
+
+    With `on_unreadable`, a file or folder that is there but cannot be listed goes to it instead of raising.
+    """
     found: dict[tuple[str, str | None], InputFile] = {}
     repeated = []
     for path in as_paths(inputs):
-        files = _remote_files(path) if remote.is_url(path) else _local_files(path)
-        for file in (member for stored in files for member in _unzipped(stored)):
-            if found.setdefault((file.location, file.member), file) is not file:
-                repeated.append(file.name)
+        for stored in _remote_files(path) if remote.is_url(path) else _local_files(path, on_unreadable):
+            with _reported(stored.name, on_unreadable):
+                for file in _unzipped(stored):
+                    if found.setdefault((file.location, file.member), file) is not file:
+                        repeated.append(file.name)
     if repeated:
         notices.note(f"read only once, although given twice: {notices.some_of(repeated)}.")
     return list(found.values())
+
+
+@contextmanager
+def _reported(name: str, on_unreadable: OnUnreadable | None) -> Iterator[None]:
+    try:
+        try:
+            yield
+        except OSError as error:
+            raise _unreadable(name, error) from None
+    except InputError as error:
+        if on_unreadable is None:
+            raise
+        on_unreadable(name, error)
 
 
 def note_passed_over(files: Iterable[InputFile], why: str) -> None:
@@ -118,7 +137,7 @@ def _remote_files(url: str) -> list[InputFile]:
     ]
 
 
-def _local_files(given: str) -> list[InputFile]:
+def _local_files(given: str, on_unreadable: OnUnreadable | None) -> list[InputFile]:
     path = os.path.expanduser(given)
     if os.path.lexists(path):
         matches = [path]
@@ -126,34 +145,34 @@ def _local_files(given: str) -> list[InputFile]:
         raise InputError(f"{given} does not exist.", "Check the path.")
     elif not (matches := sorted(glob.glob(path, recursive=True))):
         raise InputError(f"{given} matches no file.", "Check the pattern.")
-    names = dict.fromkeys(name for match in matches for name in _walk(match, frozenset()))
+    names = dict.fromkeys(name for match in matches for name in _walk(match, frozenset(), on_unreadable))
     if not names:
         raise InputError(f"{given} is an empty folder.", "Name the folder that holds the files.")
-    return [_local_file(name, named=name == path) for name in names]
+    files = []
+    for name in names:
+        with _reported(name, on_unreadable):
+            files.append(_local_file(name, named=name == path))
+    return files
 
 
-def _walk(path: str, ancestors: frozenset[str]) -> Iterator[str]:
+def _walk(path: str, ancestors: frozenset[str], on_unreadable: OnUnreadable | None) -> Iterator[str]:
     if not os.path.isdir(path):
         yield path
     elif (real := os.path.realpath(path)) not in ancestors:  # links may form a loop
-        try:
+        children = []
+        with _reported(path, on_unreadable):
             children = sorted(os.listdir(path))
-        except OSError as error:
-            raise _unreadable(path, error) from None
         for child in children:
             below = os.path.join(path, child)
             # These hold copies and unfinished parts of the real files, which would count twice.
             if child.startswith((".", "_temporary")) and os.path.isdir(below):
                 notices.note(f"passed over the folder {below}.")
             else:
-                yield from _walk(below, ancestors | {real})
+                yield from _walk(below, ancestors | {real}, on_unreadable)
 
 
 def _local_file(name: str, named: bool) -> InputFile:
-    try:
-        status = os.stat(name)
-    except OSError as error:
-        raise _unreadable(name, error) from None
+    status = os.stat(name)
     if not stat.S_ISREG(status.st_mode):
         raise InputError(f"{name} is a pipe or a device, which workers cannot share.", "Save it to a file.")
     return InputFile(name, os.path.realpath(name), status.st_size, str(status.st_mtime_ns), named)

@@ -67,7 +67,7 @@ class TextFile:
     def head(self, size_bytes: int = HEAD_BYTES) -> bytes:
         head = bytearray()
         with suppress(BrokenStream):  # the reader will meet it again, and knows the place
-            for block in self._blocks(0):
+            for block in self.blocks():
                 head += block
                 if len(head) >= size_bytes:
                     break
@@ -95,7 +95,7 @@ class TextFile:
         offset = max(span.start - 1, 0)
         foreign = span.start > 0  # the line under way belongs to the range before
         unfinished = io.BytesIO()
-        for block in self._blocks(offset):
+        for block in self.blocks(offset):
             if foreign:
                 skipped = block.find(b"\n") + 1
                 offset += skipped or len(block)
@@ -147,7 +147,7 @@ class TextFile:
         numbers: list[int] = []
         line, start = 1, 0
         with suppress(BrokenStream):
-            for block in self._blocks(0):
+            for block in self.blocks():
                 while len(numbers) < len(offsets) and offsets[len(numbers)] < start + len(block):
                     numbers.append(line + block.count(b"\n", 0, offsets[len(numbers)] - start))
                 if len(numbers) == len(offsets):
@@ -155,7 +155,8 @@ class TextFile:
                 line, start = line + block.count(b"\n"), start + len(block)
         return numbers + [line] * (len(offsets) - len(numbers))
 
-    def _blocks(self, start: int) -> Iterator[bytes]:
+    def blocks(self, start: int = 0) -> Iterator[bytes]:
+        """The decoded bytes, cut anywhere. Only a splittable file can start past 0."""
         blocks = self._refusing_bombs(self._decompressed(start))
         return _recoded(blocks, self.recode_from) if self.recode_from else blocks
 
