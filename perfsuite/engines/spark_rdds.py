@@ -49,7 +49,7 @@ class SparkEngine(Engine):
         return self.context.defaultParallelism
 
     def _run(self, job: Job, progress: Progress) -> Outcome:
-        if not re.fullmatch(r"local(\[.*\])?", self.context.master):
+        if not re.fullmatch(r"local(\[.*\])?", str(self.context.master)):
             check = make_check(job)
             slots = self.context.parallelize(range(2 * self.workers), 2 * self.workers)
             raise_complaint(self._watched(slots.map(lambda _: check()).collect, lambda: None))

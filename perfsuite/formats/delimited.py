@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
-from perfsuite.formats.text import MAX_LINE_BYTES, RANGE_BYTES, WHOLE, Range, TextFile
+from perfsuite.formats.text import MAX_LINE_BYTES, RANGE_BYTES, SKIP_LINE, WHOLE, Range, TextFile
 from perfsuite.tally import Damage, Tally
 from perfsuite.units import counted
 
@@ -164,9 +164,9 @@ class _Parser:
         ignored = ([""] * width, header) if self.dialect.has_header else ([""] * width,)
         starts: list[int] = []
 
-        def damage(place: int, problem: str, *fix: str) -> Damage:
+        def damage(place: int, problem: str, fix: str = SKIP_LINE) -> Damage:
             starts[:] = starts or accumulate(map(_line_count, rows), initial=lines_before)
-            return self.text.damage(self.start, problem, *fix, lines_after_offset=starts[place])  # type: ignore[misc]
+            return self.text.damage(self.start, problem, fix, starts[place])
 
         def batch(places: Sequence[int], kept: list[Row]) -> RowBatch:
             offset, self.offset = self.offset, self.offset + len(kept)

@@ -47,7 +47,7 @@ def list_url(url: str) -> list[Entry]:
         if url.startswith("http"):  # the web has no folders, and `?` is no wildcard there
             return [_entry(url, filesystem.info(path))]
         if re.search(r"[*?\[]", path):
-            found = {}
+            found: dict[str, Any] = {}
             for match, info in filesystem.glob(path, detail=True).items():
                 found |= {match: info} if info["type"] == "file" else filesystem.find(match, detail=True)
         elif (info := filesystem.info(path))["type"] == "file":

@@ -96,5 +96,5 @@ def _footnotes(document: Mapping[str, Any]) -> list[str]:
         f"Read {counted(document['rows'], 'row')} and kept {counted(document['events'], 'event')}.",
         f"Skipped {document['rows_not_jobs']:,} of alloc sets, {document['rows_incomplete']:,} "
         f"without a time, type or key, and {document['damaged']:,} damaged.",
-        f"Censored {counted(censored, 'transition')} with an end outside the trace's window: they add no time.",
+        f"Censored {counted(censored, 'transition')} with an end outside the trace: they add no time.",
     ]

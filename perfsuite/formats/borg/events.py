@@ -98,7 +98,7 @@ def read_value(value: object, field: str, year: int) -> int | None:
 
 
 def _whole_number(value: object, text: str) -> int | None:
-    if isinstance(value, float | Decimal) and abs(value) < _EXACT_IN_A_DOUBLE:
+    if isinstance(value, float | Decimal) and abs(float(value)) < _EXACT_IN_A_DOUBLE:
         return int(value) if value == int(value) else None
     if whole := _WHOLE.fullmatch(text):
         # Trailing zeros show that the number has been a float.

@@ -127,7 +127,7 @@ class UnusableFile:
 
 
 def _numbers(values: list[Any], field: str, year: int, faults: dict[int, BadValue]) -> list[int | None]:
-    column_type: Any = list[value_type(field, year)]  # type: ignore[misc,valid-type]
+    column_type: Any = list[value_type(field, year)]  # type: ignore[misc]
     numbers: list[int | None]
     try:
         numbers = msgspec.convert(
