@@ -1,0 +1,1 @@
+"""Toil file job stores, read without Toil and without changing them."""
