@@ -1,0 +1,28 @@
+"""What the suite measures. To add a kernel, add a line."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+BACKENDS = ("serial", "dask", "spark")
+SIZES = {"small": 0.25, "large": 1.0}
+"""Shares of a workload's records."""
+
+
+class Workload(NamedTuple):
+    generator: str
+    """The kind for `perfsuite generate`, and the name of the folder under PERFSUITE_DATA."""
+    records: int
+    """Enough that the kernel's time outweighs an engine's fixed cost."""
+    count: Callable[[dict[str, Any]], int]
+    """How many records the command's JSON accounts for."""
+
+
+def _tasks(document: dict[str, Any]) -> int:
+    return sum(stage["tasks"] for one in document["applications"] for stage in one["stages"])
+
+
+WORKLOADS = {
+    "transitions": Workload("borg", 1_000_000, lambda document: document["rows"]),
+    "stats": Workload("toil", 40_000, lambda document: document["jobs"]["total_number"]),
+    "jobs": Workload("spark-log", 60_000, _tasks),
+}
