@@ -1,0 +1,85 @@
+"""One running engine and the job that it is timed on."""
+
+import gc
+import pickle
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+from perfsuite.analysis.metric_summary import summarize
+from perfsuite.engines.base import Engine
+from perfsuite.engines.failure import blame_kernel
+from perfsuite.engines.job import Job
+from perfsuite.jsonable import to_jsonable
+from perfsuite.kernels.metric_rows import STAGE, TASK
+from perfsuite.probes.recording import Recording, record
+from perfsuite.splits import Split
+from perfsuite.tally import Tally
+
+
+class ClusterUsage(NamedTuple):
+    """What the processes outside the driver's tree used, and sentences on those that could not be seen."""
+
+    cpu_s: float = 0.0
+    peak_memory_bytes: int = 0
+    unseen: Sequence[str] = ()
+
+
+class Bench:
+    """Lives in the engine's driver. The steps are apart, so that only `trial` need be measured."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._job: Job
+        self._result: Any = None
+        self._tally = Tally()
+        self._probes = ExitStack()
+        self._recording: Recording
+
+    def workers(self) -> int:
+        return self._engine.workers
+
+    def load(self, pickled_kernel: bytes, splits: Sequence[Split], skip_bad: bool) -> None:
+        self._job = Job(pickle.loads(pickled_kernel), splits, skip_bad=skip_bad)
+
+    def trial(self) -> float:
+        """Read, fold, merge and finish once. Returns the wall time in seconds."""
+        began_s = time.perf_counter()
+        state, self._tally = self._engine.run(self._job)
+        with blame_kernel(self._job.kernel, "finishing"):
+            self._result = self._job.kernel.finish(state)
+        return time.perf_counter() - began_s
+
+    def take_answer(self) -> tuple[Any, int]:
+        """The last trial's result, and its count of damaged records. The next trial inherits no garbage."""
+        answer, self._result = to_jsonable(self._result), None
+        gc.collect()
+        return answer, self._tally.damaged
+
+    def watch_cluster(self) -> None:
+        self._recording = self._probes.enter_context(record(self._handle()))
+
+    def cluster_usage(self) -> ClusterUsage:
+        self._probes.close()
+        nodes = self._recording.nodes[1:]
+        cpu_s, memory_bytes = sum(n["cpu_s"] for n in nodes), sum(n["peak_memory_bytes"] for n in nodes)
+        return ClusterUsage(cpu_s, memory_bytes, self._recording.unseen)
+
+    def task_metrics(self) -> dict[str, int | None] | None:
+        """Run once more, with the engine reporting on its tasks: that costs time, so this is no trial."""
+        if (handle := self._handle()) is None:
+            return None
+        with record(handle) as recording:
+            self._engine.run(self._job)
+        if not recording.rows.get("task"):
+            return None
+        stages = summarize(STAGE, recording.rows.get("stage", []))
+        return {"numStages": stages["numStages"], **summarize(TASK, recording.rows["task"])}
+
+    def close(self) -> None:
+        """After a failed trial, take the probes off a cluster that lives on."""
+        self._probes.close()
+
+    def _handle(self) -> Any:
+        return getattr(self._engine, "client", None) or getattr(self._engine, "context", None)

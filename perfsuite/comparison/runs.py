@@ -1,0 +1,26 @@
+"""The trials of one engine, at one size, on one input."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Run:
+    """The fields are the keys of an entry of `runs` in the JSON, and must stay."""
+
+    label: str
+    engine: str
+    workers: int
+    cores: int | None
+    """How many cores its processes were held to. None if they were not."""
+    input: str
+    input_bytes: int
+    startup_s: float
+    warm_up_s: float
+    answer_sha256: str
+    wall_s: list[float] = field(default_factory=list)
+    cpu_s: list[float] = field(default_factory=list)
+    peak_memory_bytes: list[int] = field(default_factory=list)
+    unseen: list[str] = field(default_factory=list)
+    """Sentences on the processes that are missing from its CPU time and memory."""
+    task_metrics: dict[str, int | None] | None = None
+    """The engine's own figures, from one more trial that was not timed."""

@@ -1,0 +1,177 @@
+"""Running a comparison: start, warm up, check the answers, then time the engines in turns."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+from perfsuite import notices
+from perfsuite.comparison.answers import Difference, digest, first_difference
+from perfsuite.comparison.bench import Bench, ClusterUsage
+from perfsuite.comparison.contenders import Contender, open_contender
+from perfsuite.comparison.lineup import Lineup
+from perfsuite.comparison.runs import Run
+from perfsuite.comparison.verdicts import Verdict, judge
+from perfsuite.engines import usable_cores
+from perfsuite.probes.machine import busy_time_s
+from perfsuite.splits import Plan
+from perfsuite.units import counted, format_seconds
+
+# Below this, other work is no more than the waiting engines' heartbeats and the probe.
+_BUSY_SHARE = 0.2
+_LEAST_TIME_TO_JUDGE_LOAD_S = 0.5
+_LONG_WAIT_S = 60
+
+
+@dataclass(frozen=True)
+class Settings:
+    lineup: Lineup
+    repeat: int
+    tolerance: float
+    skip_bad: bool
+
+
+@dataclass
+class Findings:
+    runs: list[Run] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
+    difference: Difference | None = None
+    damaged: int = 0
+    other_load: float | None = None
+    """The share of the engines' cores that other work took during the trials."""
+
+    @property
+    def was_busy(self) -> bool:
+        return (self.other_load or 0.0) > _BUSY_SHARE
+
+
+class _AnswersDiffer(Exception):
+    """Ends the comparison: the speed of a wrong answer means nothing."""
+
+
+class Trials:
+    """One comparison. `plans` maps the name of each input to its plan."""
+
+    def __init__(self, pickled_kernel: bytes, plans: dict[str, Plan], settings: Settings) -> None:
+        self._kernel, self._settings = pickled_kernel, settings
+        # Smallest first: a process seldom gives back the memory that a larger input made it take.
+        self._plans = dict(sorted(plans.items(), key=lambda item: item[1].input_bytes))
+        self._first_answers: dict[str, tuple[str, Any]] = {}
+        self._findings = Findings()
+        self._timed_s = self._core_time_s = self._other_work_s = 0.0
+
+    def run(self) -> Findings:
+        findings = self._findings
+        if (
+            most := self._settings.lineup.workers[-1]
+        ) > usable_cores() and not self._settings.lineup.addresses:
+            notices.warn(f"{most} workers will share {counted(usable_cores(), 'core')}.")
+        try:
+            for workers in self._settings.lineup.workers:
+                self._run_at_size(workers)
+        except _AnswersDiffer:
+            findings.verdicts.clear()
+        if self._timed_s >= _LEAST_TIME_TO_JUDGE_LOAD_S:
+            findings.other_load = min(max(self._other_work_s / self._core_time_s, 0.0), 1.0)
+        if findings.damaged:
+            notices.warn(f"skipped {counted(findings.damaged, 'damaged record')} on each engine.")
+        if findings.was_busy:
+            notices.warn(
+                f"the machine was busy: other work took {findings.other_load:.0%} of the engines' cores.\n"
+                "Stop that work and compare again."
+            )
+        return findings
+
+    def _run_at_size(self, workers: int) -> None:
+        with ExitStack() as stack:
+            contenders = []
+            for options in self._settings.lineup.options(workers):
+                contenders.append(contender := stack.enter_context(open_contender(options, workers)))
+                if contender.startup_s > 0.1:
+                    notices.inform(f"Started {contender.name} in {format_seconds(contender.startup_s)}.")
+            for name in self._plans:
+                labels = self._labels(workers, name)
+                runs = [self._warm_up(*pair, name) for pair in zip(contenders, labels, strict=True)]
+                self._take_turns(contenders, runs)
+                self._findings.verdicts += [judge(*pair) for pair in combinations(runs, 2)]
+                for contender, run in zip(contenders, runs, strict=True):
+                    run.task_metrics = contender.ask(Bench.task_metrics)
+
+    def _labels(self, workers: int, input_name: str) -> list[str]:
+        """Each says only what sets its run apart: `dask`, or `dask #2 (4 workers, big)`."""
+        names, seen = self._settings.lineup.names, Counter[str]()
+        labels = []
+        for name in names:
+            seen[name] += 1
+            details = [input_name] if len(self._plans) > 1 else []
+            if len(self._settings.lineup.workers) > 1:
+                size = counted(workers, "worker")
+                details.insert(0, f"beside {size}" if name == "serial" else size)
+            copy = f" #{seen[name]}" if names.count(name) > 1 else ""
+            labels.append(name + copy + (f" ({', '.join(details)})" if details else ""))
+        return labels
+
+    def _warm_up(self, contender: Contender, label: str, input_name: str) -> Run:
+        plan = self._plans[input_name]
+        contender.ask(Bench.load, self._kernel, plan.splits, self._settings.skip_bad)
+        warm_up_s = contender.ask(Bench.trial)
+        answer, damaged = contender.ask(Bench.take_answer)
+        run = Run(
+            label=label,
+            engine=contender.name,
+            workers=contender.ask(Bench.workers),
+            cores=len(contender.cores) if contender.cores else None,
+            input=input_name,
+            input_bytes=plan.input_bytes,
+            startup_s=contender.startup_s,
+            warm_up_s=warm_up_s,
+            answer_sha256=digest(answer),
+        )
+        self._findings.runs.append(run)
+        if input_name not in self._first_answers:
+            self._first_answers[input_name] = label, answer
+            self._findings.damaged += damaged
+        self._check(answer, label, input_name)
+        return run
+
+    def _take_turns(self, contenders: Sequence[Contender], runs: Sequence[Run]) -> None:
+        if len({run.workers for run in runs if run.engine != "serial"}) > 1:
+            sizes = ", ".join(f"{run.label} has {run.workers}" for run in runs)
+            notices.warn(f"the engines do not have the same number of workers: {sizes}.")
+        repeat = self._settings.repeat
+        labels, most_s = ", ".join(run.label for run in runs), repeat * sum(run.warm_up_s for run in runs)
+        outlook = f", for up to about {format_seconds(most_s)}" if most_s > _LONG_WAIT_S else ""
+        notices.inform(f"Timing {counted(repeat, 'trial')} of {labels}{outlook}.")
+        for number in range(1, repeat + 1):
+            for contender, run in zip(contenders, runs, strict=True):
+                self._time(contender, run)
+                self._check(contender.ask(Bench.take_answer)[0], f"{run.label}, trial {number}", run.input)
+
+    def _time(self, contender: Contender, run: Run) -> None:
+        if contender.is_remote:
+            contender.ask(Bench.watch_cluster)
+        with contender.watcher() as watcher:
+            began_s, busy_before_s = time.perf_counter(), busy_time_s(contender.cores)
+            run.wall_s.append(contender.ask(Bench.trial))
+            took_s, busy_s = time.perf_counter() - began_s, busy_time_s(contender.cores) - busy_before_s
+        usage = watcher.usage()
+        cluster = contender.ask(Bench.cluster_usage) if contender.is_remote else ClusterUsage()
+        run.cpu_s.append(round(usage.cpu_s + cluster.cpu_s, 3))
+        run.peak_memory_bytes.append(usage.peak_memory_bytes + cluster.peak_memory_bytes)
+        for sentence in cluster.unseen:
+            if sentence not in run.unseen:
+                run.unseen.append(sentence)
+                notices.warn(f"{run.label}: {sentence}")
+        if not contender.is_remote:  # a cluster's load cannot be told from here
+            self._timed_s += took_s
+            self._core_time_s += took_s * (run.cores or usable_cores())
+            self._other_work_s += busy_s - usage.cpu_s - usage.probe_cpu_s
+
+    def _check(self, answer: Any, label: str, input_name: str) -> None:
+        first_label, first = self._first_answers[input_name]
+        if difference := first_difference(first, answer, (first_label, label), self._settings.tolerance):
+            self._findings.difference = difference
+            raise _AnswersDiffer
