@@ -1,0 +1,144 @@
+"""Stage and task rows in sparkMeasure's columns, and their summary."""
+
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar
+
+from perfsuite import notices
+from perfsuite.analysis.metric_summary import Window, summarize
+from perfsuite.atomic import PathLike
+from perfsuite.errors import InputError
+from perfsuite.formats.sparkmeasure import by_column, write_lines
+from perfsuite.kernels.metric_rows import LEVELS, Level, MetricRows, Row
+from perfsuite.report.rows import Rows
+from perfsuite.report.view import View
+from perfsuite.results.base import COMMON_FORMATS, Result, damage_document
+from perfsuite.results.metric_views import headline, metric_sections, unrecorded_footnotes
+from perfsuite.tally import Tally
+from perfsuite.units import counted
+
+if TYPE_CHECKING:
+    import pandas
+    from pyspark.sql import SparkSession
+
+_SQL_TYPES = {int: "bigint", str: "string", bool: "boolean"}
+_LEVELS_BY_TABLE = {"stages": "stage", "tasks": "task", "stage-summary": "stage", "task-summary": "task"}
+_WHOLE_TIME = Window()
+
+
+class Metrics(Result):
+    """Times are milliseconds, instants epoch milliseconds and sizes bytes. Null is "not recorded"."""
+
+    _FORMATS: ClassVar[tuple[str, ...]] = (*COMMON_FORMATS, "jsonl")
+    _TABLES: ClassVar[tuple[str, ...]] = tuple(_LEVELS_BY_TABLE)
+
+    def __init__(
+        self, rows: MetricRows, level: str, window: Window = _WHOLE_TIME, tally: Tally | None = None
+    ) -> None:
+        self._held = rows
+        self._level = LEVELS[level]
+        self._window = window
+        self._tally = tally or Tally()
+
+    @property
+    def stages(self) -> "pandas.DataFrame":
+        """One row for each completed stage."""
+        return self.to_pandas("stages")
+
+    @property
+    def tasks(self) -> "pandas.DataFrame":
+        """One row for each attempt at a task, failed ones included."""
+        return self.to_pandas("tasks")
+
+    @property
+    def summary(self) -> "pandas.DataFrame":
+        """One row: the aggregates at this result's level."""
+        return self.to_pandas(f"{self._level.name}-summary")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The single file of this result's level."""
+        bounds = {"begin": self._window.begin_ms, "end": self._window.end_ms}
+        return {"format_version": 1, **self._document(self._level), **bounds, **damage_document(self._tally)}
+
+    def to_pandas(self, table: str | None = None) -> "pandas.DataFrame":
+        """One of the flat tables: by default the rows of this result's level."""
+        return super().to_pandas(table or self._default_table())
+
+    def save(self, path: PathLike, format: str | None = None, *, table: str | None = None) -> None:
+        """Write a file, whole or not at all. `.jsonl` is sparkMeasure's JSON Lines.
+
+        As JSON, the table `stages` or `tasks` gives the single file of that level.
+        """
+        if table in _LEVELS_BY_TABLE and self._choose_format(format, path) == "json":
+            Metrics(self._rows_by_level(), _LEVELS_BY_TABLE[table], self._window, self._tally).save(
+                path, "json"
+            )
+        else:
+            super().save(path, format, table=table or self._default_table())
+
+    def to_spark(self, spark: "SparkSession | None" = None) -> "SparkSession":
+        """Register the views PerfStageMetrics and PerfTaskMetrics, and return their session.
+
+        That is `spark`, or the running session, or else a new local one.
+        """
+        from perfsuite.probes.spark_session import spark_session
+
+        session = spark or spark_session()
+        for level in LEVELS.values():
+            view = f"Perf{level.name.title()}Metrics"
+            if level.name not in self._rows_by_level():
+                notices.note(f"{view} is empty: this result has no {level.name} rows.")
+            schema = ", ".join(f"`{column}` {_SQL_TYPES[kind]}" for column, kind in level.columns.items())
+            rows = self._rows_by_level().get(level.name, [])
+            session.createDataFrame(rows, schema).createOrReplaceTempView(view)
+        return session
+
+    def _default_table(self) -> str:
+        return f"{self._level.name}s"
+
+    def _rows_by_level(self) -> MetricRows:
+        return self._held
+
+    def _rows_of(self, level: Level) -> list[Row]:
+        if level.name not in self._rows_by_level():
+            raise InputError(
+                f"this result has no {level.name} rows.",
+                "An event log has both kinds, and so has a measurement of a Spark or a Dask client.",
+            )
+        return self._rows_by_level()[level.name]
+
+    def _document(self, level: Level) -> dict[str, Any]:
+        rows = self._rows_of(level)
+        return {
+            f"{level.name}Summary": summarize(level, rows),
+            f"{level.name}Metrics": by_column(level, rows),
+        }
+
+    def _rows(self, table: str) -> Rows:
+        level = LEVELS[_LEVELS_BY_TABLE[table]]
+        if not table.endswith("summary"):
+            return Rows(level.columns, self._rows_of(level))
+        summary = summarize(level, self._rows_of(level))
+        return Rows(dict.fromkeys(summary, int), [list(summary.values())])
+
+    def _view(self) -> View:
+        level, rows = self._level, self._rows_of(self._level)
+        summary = summarize(level, rows)
+        footnotes = unrecorded_footnotes(rows, summary)
+        if self._window != _WHOLE_TIME:
+            footnotes.append(f"Only {level.name}s that ran wholly {self._window}.")
+        if self._tally.damaged:
+            footnotes.append(f"Skipped {counted(self._tally.damaged, 'damaged record')}.")
+        title = f"{level.name.title()} metrics"
+        return View(title, [headline(level, rows, summary)], metric_sections(level, rows, summary), footnotes)
+
+    def _write(self, stream: BinaryIO, format: str, table: str) -> None:
+        if format == "jsonl":
+            rows = self._rows(table)
+            write_lines(list(rows.columns), rows.rows, stream)
+        else:
+            super()._write(stream, format, table)
+
+    @classmethod
+    def _choose_format(cls, format: str | None, path: PathLike | None) -> str:
+        is_lines = format is None and path and PurePath(path).suffix.lower() in (".jsonl", ".ndjson")
+        return super()._choose_format("jsonl" if is_lines else format, path)
