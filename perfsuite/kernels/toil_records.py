@@ -14,8 +14,8 @@ class WaitFormula(StrEnum):
     """What Toil calls wait has changed twice."""
 
     ONE_CORE = "time - clock"  # to Toil 5
-    ALL_CORES = "time * cores - clock"  # Toil 6 and 7
-    NEVER_NEGATIVE = "max(0, time * cores - clock)"
+    ALL_CORES = "time * cores - clock"  # Toil 6.1 to 9.0
+    NEVER_NEGATIVE = "max(0, time * cores - clock)"  # also for 8.2 to 9.0, whose stores look the same
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """A Toil run's stats, for a person: where the time, the memory and the cores go, and then the evidence."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from perfsuite.analysis.job_types import Order, largest
@@ -12,16 +12,16 @@ from perfsuite.units import KIB, counted, format_bytes, format_count, format_sec
 _Summary = Mapping[str, Any]
 
 _FUNCTION_JOB_PREFIX = "JobFunctionWrappingJob."
-_USUAL_COLUMNS = (
+_TIME_AND_MEMORY = (
     "total_number",
     "failed_attempts",
     "total_time",
     "median_time",
+    "max_time",
+    "median_memory",
     "max_memory",
-    "average_cores",
-    "cpu_efficiency",
-    "idle_core_time",
 )
+_CORES_AND_DISK = ("average_cores", "total_clock", "cpu_efficiency", "idle_core_time", "max_disk")
 
 
 def _format_kib(size_kib: float) -> str:
@@ -66,8 +66,13 @@ def stats_view(document: Mapping[str, Any], store: JobStore, order: Order) -> Vi
     per_worker = ", ".join(
         f"{figure} {_format_cores(jobs[f'{figure}_number_per_worker'])}" for figure in FIGURES[1:]
     )
+    sorted_by = {order.column} - {"name", *_TIME_AND_MEMORY, *_CORES_AND_DISK}
     sections = [
-        Section("Job types", table=_job_types_table(document, order)),
+        Section("Time and memory", table=_job_types_table(document, order, [*_TIME_AND_MEMORY, *sorted_by])),
+        Section(
+            "Cores and disk" if "max_disk" in jobs else "Cores",
+            table=_job_types_table(document, order, _CORES_AND_DISK),
+        ),
         Section("All jobs", table=_figures_table(jobs)),
         Section("Workers", [f"Jobs per worker: {per_worker}."], _figures_table(workers)),
     ]
@@ -87,43 +92,41 @@ def _answer(document: Mapping[str, Any]) -> Iterator[str]:
         named = (f"{_short_name(summary)} {show(summary)}" for summary in largest(job_types, column))
         return ", ".join(named) or "none"
 
-    shares = ranked("total_time", lambda summary: f"{summary['total_time'] / jobs['total_time']:.0%}")
-    yield f"Most time: {shares}, of {format_seconds(jobs['total_time'])} in all."
+    def shares(column: str) -> str:
+        return ranked(column, lambda summary: f"{summary[column] / jobs[column]:.0%}")
+
+    yield f"Most time: {shares('total_time')}, of {format_seconds(jobs['total_time'])}."
     yield f"Most memory: {ranked('max_memory', lambda summary: _format_kib(summary['max_memory']))}."
-    for summary in largest(job_types, "idle_core_time", 1):
-        yield _idle_line(summary, jobs)
-    if len(idle := largest(job_types, "idle_core_time", 4)) > 1:
-        rest = (
-            f"{_short_name(one)} {one['idle_core_time'] / jobs['idle_core_time']:.0%}" for one in idle[1:]
-        )
-        yield f"Next most idle: {', '.join(rest)}."
-    elif not idle:
+    if idle := largest(job_types, "idle_core_time", 1):
+        in_all = _format_core_time(jobs["idle_core_time"])
+        yield f"Most idle core time: {shares('idle_core_time')}, of {in_all}."
+        yield _use_of_cores(idle[0])
+    else:
         yield "No job left a core idle."
     if jobs["failed_attempts"]:
         failures = ranked("failed_attempts", lambda summary: format_count(summary["failed_attempts"]))
-        yield f"Most failed attempts: {failures}, of {jobs['failed_attempts']:,} in all."
+        yield f"{counted(jobs['failed_attempts'], 'attempt')} failed. Most: {failures}."
 
 
-def _idle_line(summary: _Summary, jobs: _Summary) -> str:
+def _use_of_cores(summary: _Summary) -> str:
+    """Both figures are weighted by time."""
     used = summary["total_clock"] / summary["total_time"]
-    share = f"{summary['idle_core_time'] / jobs['idle_core_time']:.0%}"
-    cost = f"{share} of {_format_core_time(jobs['idle_core_time'])} of idle core time"
     if "average_cores" not in summary:
-        return f"Most idle: {_short_name(summary)} uses {_format_cores(used)} of a core: {cost}."
-    # Weighted by time, as the use is.
-    asked = used / summary["cpu_efficiency"] if summary["cpu_efficiency"] else summary["average_cores"]
-    use = f"asks for {_format_cores(asked)} and uses {_format_cores(used)}"
-    return f"Most idle cores: {_short_name(summary)} {use}: {cost}."
+        return f"{_short_name(summary)} uses {_format_cores(used)} of a core."
+    efficiency = summary["cpu_efficiency"]
+    asked = _format_cores(used / efficiency if efficiency else summary["average_cores"])
+    return (
+        f"{_short_name(summary)} asks for {asked} core{'s' * (asked != '1')} and uses {_format_cores(used)}."
+    )
 
 
 def _short_name(summary: _Summary) -> str:
     return str(summary["name"]).removeprefix(_FUNCTION_JOB_PREFIX)
 
 
-def _job_types_table(document: Mapping[str, Any], order: Order) -> Table:
-    """The usual columns that this release records, and the one that was sorted by."""
-    recorded = [key for key in _USUAL_COLUMNS if document["jobs"].get(key) is not None]
-    keys = [key for key in dict.fromkeys([*recorded, order.column]) if key != "name"]
+def _job_types_table(document: Mapping[str, Any], order: Order, columns: Sequence[str]) -> Table:
+    """Leaves out what this release does not record, unless the table was to be sorted by it."""
+    keys = [key for key in columns if key == order.column or document["jobs"].get(key) is not None]
     return Table(
         [Column("Job type"), *(_COLUMNS[key] for key in keys)],
         [
@@ -155,11 +158,11 @@ def _footnotes(document: Mapping[str, Any], store: JobStore) -> Iterator[str]:
     elif ended < started:
         yield f"That leaves out {counted(started - ended, 'killed run')} of the leader."
     yield f"Settings: {', '.join(_settings(store)) or 'unknown'}."
-    yield f"Clock is CPU time. Wait is {document['wait_formula']}, as in the Toil that wrote this store."
+    yield f"Clock is CPU time. Wait is {document['wait_formula']}."
     if "total_cores" not in document["jobs"]:
-        yield "It records no requested cores, so efficiency and idle time assume one core a job."
+        yield "This Toil records no requested cores, so efficiency and idle time assume one core a job."
     if document["job_types"] and document["jobs"]["failed_attempts"] is None:
-        yield "It does not record which attempts failed."
+        yield "This Toil does not record which attempts failed."
     if document["damaged"]:
         yield f"Left out: {counted(document['damaged'], 'damaged file')}."
 

@@ -1,5 +1,6 @@
 """A job store's folders, on disk or at a URL. Listing and reading are all that we ever do to them."""
 
+import errno
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +19,7 @@ R = TypeVar("R")
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _FIRST_READ_BYTES = 32 * KIB
 _THREADS = 32
-_SLOW_CALL_S = 200e-6  # ten times what a cached file takes
+_SLOW_CALL_S = 400e-6  # well above what a thread adds to each call
 _SLOW_CALLS_FOR_THREADS = 4
 
 
@@ -51,8 +52,11 @@ class LocalTree:
                 for entry in entries:
                     if entry.is_file():
                         listing.files.append(entry.name)
+                    # Toil's one-letter subfolders are walked, and links among them could loop.
+                    elif entry.is_dir(follow_symlinks=len(entry.name) > 1):
+                        listing.folders.append(entry.name)
                     else:
-                        (listing.folders if entry.is_dir() else listing.others).append(entry.name)
+                        listing.others.append(entry.name)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
@@ -74,9 +78,9 @@ class LocalTree:
                 return data
             finally:
                 os.close(descriptor)
-        except FileNotFoundError:
-            return None
         except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ESTALE):  # NFS says the second of a file that has moved
+                return None
             raise self._unreadable(path, error) from None
 
     def size_bytes(self, path: str) -> int:

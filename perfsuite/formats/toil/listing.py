@@ -4,17 +4,20 @@ From Toil 8 on, a file appears in `inbox` and moves once, to any subfolder of `a
 ends in `.new` is still being written. Before, a file stays in its folder and gains `.new` once read.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from perfsuite.formats.toil.folders import Listing, Tree, overlapped
 
-PREFIX, NEW = "stats", ".new"
+NEW = ".new"
 INBOX, ARCHIVE = "inbox", "archive"
 
-# Toil goes one level down for each 62-fold growth. The bound ends loops of links.
+# Toil goes one level down for each 62-fold growth. The bound ends loops in a remote listing.
 _DEEPEST_FOLDER = 8
 _FOLDERS_AT_ONCE = 64
+# Narrower than Toil's rule, any name with the prefix: by that an editor's backup would count twice.
+_STATS_FILE = re.compile(r"stats[\w-]*(\.json|\.tmp)?(\.new)?", re.ASCII)
 
 
 @dataclass
@@ -84,15 +87,10 @@ def _walk(tree: Tree, top: str, passed_over: list[str]) -> Iterator[tuple[str, l
             for folder, listing in zip(folders, overlapped(tree.list, folders), strict=True):
                 files, children, others = listing or Listing([], [], [])
                 below += [f"{folder}{child}/" for child in children if len(child) == 1]
-                strays = [name for name in files if not _is_stats_file(name)]
+                names = list(filter(_STATS_FILE.fullmatch, files))
+                strays = list(set(files).difference(names)) if len(names) < len(files) else []
                 strays += [child for child in children if len(child) > 1]
                 passed_over += [folder + name for name in (*strays, *others)]
-                yield folder, [name for name in files if _is_stats_file(name)]
+                yield folder, names
         level = below
     passed_over += level
-
-
-def _is_stats_file(name: str) -> bool:
-    """An editor's backup or a file manager's copy would count twice."""
-    stem = name.removesuffix(NEW).removesuffix(".tmp").removesuffix(".json")
-    return name.startswith(PREFIX) and stem.isascii() and stem.replace("-", "_").isidentifier()

@@ -53,6 +53,8 @@ class _Scanner:
         elif name in _CONSTANTS:
             stack.append(_CONSTANTS[name])
         elif name in _MEMO_WRITES:
+            if not 0 <= (argument or 0) < 2**32:  # larger keys can be made to share one hash
+                raise ValueError("it has a memo index that no pickler writes")
             self._memo[len(self._memo) if argument is None else argument] = stack[-1]
         elif name in _MEMO_READS:
             stack.append(self._memo[argument])

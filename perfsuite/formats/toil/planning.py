@@ -121,7 +121,7 @@ def _check_has_stats(tree: Tree, configuration: dict[str, Any] | None, files: St
     # A restart saves its own options over those of the first run, which may have had --stats.
     if settings.get("stats") is False and not (has_files and settings.get("workflowAttemptNumber")):
         archive = any(f"/{ARCHIVE}/" in folder and names for folder, names in files.names.items())
-        way_out = "\nToil 9 measures jobs even so: to collate what it kept, name a copy of the stats folder."
+        way_out = "\nToil 8.2 and later measure even so: to collate that, name a copy of the stats folder."
         raise InputError(f"{tree.name} is of a run made without --stats.", RUN_WITH_STATS + way_out * archive)
     if not has_files and not settings:
         raise InputError(f"{tree.name} holds no stats files.", f"{_NAME_THE_STORE}\n{RUN_WITH_STATS}")

@@ -100,7 +100,7 @@ class StatsSplit:
         is_unread = False
         if file.is_measured:
             tally.counts[MEASURED_FILES] += 1
-        elif file.total_time is not None:
+        elif file.is_leaders:
             in_inbox = path.startswith(f"{self.stats}{INBOX}/")
             is_unread = in_inbox if self.source._has_inbox else not path.endswith(NEW)
         elif file.workers is None:

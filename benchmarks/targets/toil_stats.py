@@ -1,0 +1,127 @@
+"""`perfsuite stats` beside `toil stats --raw`, and with a cluster file system's wait at each open.
+
+Toil is installed once, in a virtual environment of its own beside the generated inputs.
+"""
+
+import argparse
+import json
+import math
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+from typing import Any
+
+from benchmarks.targets.harness import INPUTS, PERFSUITE, Run, report, run, run_in_turn
+from perfsuite.samples.toil import generate
+
+USUAL_FILES = 150_000
+OPEN_DELAY_S = 0.005
+FILES_READ_IN_TURN = 1000
+
+# An audit hook sees every open, through whichever function and on whichever thread.
+_DELAY_OPENS = f"""
+import sys, time
+def delay(event, arguments):
+    if event in ("open", "os.scandir") and "toil-store" in str(arguments[0]):
+        time.sleep({OPEN_DELAY_S})
+sys.addaudithook(delay)
+"""
+_DELAYED_PERFSUITE = _DELAY_OPENS + "from perfsuite.cli.main import main; main()"
+_DELAYED_READS_IN_TURN = f"""{_DELAY_OPENS}
+import itertools, json, os
+paths = (f"{{folder}}/{{name}}" for folder, _, names in os.walk(sys.argv[1]) for name in names)
+paths = list(itertools.islice(paths, {FILES_READ_IN_TURN}))
+began_s = time.perf_counter()
+for path in paths:
+    with open(path, "rb") as stream:
+        json.load(stream)
+print((time.perf_counter() - began_s) / len(paths))
+"""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--files", type=int, default=USUAL_FILES, help="stats files in the store")
+    parser.add_argument("--repeat", type=int, default=3)
+    parser.add_argument("--no-toil", action="store_true", help="leave out the peer")
+    parser.add_argument("--no-delay", action="store_true", help="leave out the run with slow opens")
+    parser.add_argument("--prepare", action="store_true", help="only make the store and install Toil")
+    options = parser.parse_args()
+    store = _store(options.files)
+    arguments = ["stats", store, "--format", "json"]
+    commands = {"perfsuite stats": [*PERFSUITE, *arguments]}
+    if options.files > USUAL_FILES:  # where `auto` may turn to Dask
+        commands["perfsuite stats --engine serial"] = [*PERFSUITE, *arguments, "--engine", "serial"]
+    if not options.no_toil:
+        commands["toil stats --raw"] = [_install_toil(), "stats", "--raw", f"file:{store}"]
+    if options.prepare:
+        return
+    runs = run_in_turn(commands, options.repeat)
+    ours = runs["perfsuite stats"]
+    _check(json.loads(ours.stdout)["worker"]["total_number"] == options.files - 1, "the count of workers")
+    for name, other in runs.items():
+        _check_agrees(json.loads(ours.stdout), json.loads(other.stdout), name)
+    if not options.no_toil:
+        report("times faster than toil stats", runs["toil stats --raw"].wall_s / ours.wall_s, at_least=3)
+    # Exact medians need every value, so the allowance grows with the store.
+    allowed_mb = 200 * max(1, options.files / USUAL_FILES)
+    report("peak memory, MB", ours.peak_memory_bytes / 1e6, at_most=allowed_mb)
+    print(f"CPU time a file: {ours.cpu_s / options.files * 1e6:.1f} µs")
+    if not options.no_delay:
+        _with_slow_opens(store, options.files, arguments, ours)
+
+
+def _with_slow_opens(store: Path, files: int, arguments: list[Any], undelayed: Run) -> None:
+    delayed = run([sys.executable, "-c", _DELAYED_PERFSUITE, *arguments, "--engine", "serial"])
+    _check(delayed.stdout == undelayed.stdout, "the answer with slow opens")
+    in_turn_s = files * float(run([sys.executable, "-c", _DELAYED_READS_IN_TURN, store / "stats"]).stdout)
+    print(f"{'perfsuite stats, slow opens':32} {delayed}")
+    print(f"{'one file after another':32} wall {in_turn_s:7.2f} s, scaled from {FILES_READ_IN_TURN:,} files")
+    report(
+        "times faster than one file after another, at 5 ms an open", in_turn_s / delayed.wall_s, at_least=8
+    )
+
+
+def _store(files: int) -> Path:
+    store = INPUTS / f"toil-store-{files}"
+    if not store.exists():
+        partial = store.with_suffix(".partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        generate(partial, files - 1, seed=1)  # the leader has a file too
+        partial.rename(store)
+    return store
+
+
+def _install_toil() -> Path:
+    environment = INPUTS / "toil-environment"
+    toil = environment / "bin" / "toil"
+    if not toil.exists():
+        venv.create(environment, with_pip=True)
+        subprocess.run([environment / "bin" / "pip", "install", "--quiet", "toil"], check=True)
+    os.environ["HOME"] = str(environment)  # Toil writes its defaults into the home folder
+    print("Toil", run([toil, "--version"]).stdout.strip())
+    return toil
+
+
+def _check_agrees(ours: Any, theirs: Any, where: str) -> None:
+    """Toil's jobs per worker are wrong, and its sums lose a little with each of many terms."""
+    if isinstance(theirs, dict):
+        for key in theirs:
+            if not key.endswith("_per_worker"):
+                _check_agrees(ours[key], theirs[key], f"{where}: {key}")
+    else:
+        _check(
+            math.isclose(ours, theirs, rel_tol=1e-10) if isinstance(theirs, float) else ours == theirs, where
+        )
+
+
+def _check(is_right: bool, what: str) -> None:
+    if not is_right:
+        raise SystemExit(f"The answers differ in {what}.")
+
+
+if __name__ == "__main__":
+    main()
