@@ -36,17 +36,22 @@ def load_kernel(reference: str) -> Kernel:
     if not name or not hasattr(module, name):
         problem = f"{file} has no {name}." if name else f"{file} needs the name of a kernel after it."
         raise InputError(problem, _what_is_there(module, file))
-    return as_kernel(getattr(module, name), f"{file}:{name}")
+    return _as_kernel(getattr(module, name), f"{file}:{name}")
 
 
-def as_kernel(candidate: object, label: str = "the kernel") -> Kernel:
-    """A kernel as it is, or a kernel class made with no arguments."""
+def resolve_kernel(given: Kernel | type[Kernel] | str) -> Kernel:
+    """A kernel from any of the forms that the Python functions take."""
+    return load_kernel(given) if isinstance(given, str) else _as_kernel(given, "the kernel")
+
+
+def _as_kernel(candidate: object, label: str) -> Kernel:
     if isinstance(candidate, type) and issubclass(candidate, Kernel):
         candidate = _instantiate(candidate)
     if not isinstance(candidate, Kernel):
-        kind = "class" if isinstance(candidate, type) else type(candidate).__name__
+        kind = (candidate if isinstance(candidate, type) else type(candidate)).__name__
         raise InputError(
-            f"{label} is a {kind}, but no Kernel.", "Subclass perfsuite.Kernel or perfsuite.GroupedKernel."
+            f"{label} is no Kernel: its type is {kind}.",
+            "Subclass perfsuite.Kernel or perfsuite.GroupedKernel.",
         )
     columns = candidate.columns
     if columns is not None and (
@@ -62,7 +67,9 @@ def as_kernel(candidate: object, label: str = "the kernel") -> Kernel:
 def _instantiate(kind: type[Kernel]) -> Kernel:
     name = kind.__name__
     if inspect.isabstract(kind):
-        raise InputError(f"{name} lacks {' and '.join(sorted(kind.__abstractmethods__))}.", "Define them.")
+        raise InputError(
+            f"{name} lacks {' and '.join(sorted(kind.__abstractmethods__))}.", "Define what it lacks."
+        )
     try:
         inspect.signature(kind).bind()
     except TypeError as error:

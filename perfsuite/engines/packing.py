@@ -7,8 +7,8 @@ from numbers import Real
 from typing import Any
 from zlib import crc32
 
-import cloudpickle
-
+from perfsuite.engines.failure import blame_kernel
+from perfsuite.engines.shipping import pickle_data
 from perfsuite.errors import KernelError
 from perfsuite.kernel import GroupedKernel, Kernel, PackingKernel
 from perfsuite.tally import Tally
@@ -54,7 +54,7 @@ class _PickledPacker:
             by_bucket[stable_hash(key) % self._buckets][key] = values
         self._groups.clear()
         for bucket, groups in by_bucket.items():
-            yield bucket, cloudpickle.dumps(groups)
+            yield bucket, pickle_data(groups)
 
 
 class _PickledPacking:
@@ -71,7 +71,19 @@ class _PickledPacking:
         for block in blocks:
             for key, values in pickle.loads(block).items():
                 groups[key] += values
-        return self._kernel.fold(groups.items())
+        under_way: list[Any] = []
+
+        def pairs() -> Iterator[tuple[Any, list[Any]]]:
+            for pair in groups.items():
+                under_way[:] = pair
+                yield pair
+            under_way.clear()
+
+        def doing() -> str:
+            return f"folding the key {under_way[0]!r:.80}" if under_way else "folding groups"
+
+        with blame_kernel(self._kernel, doing):
+            return self._kernel.fold(pairs())
 
 
 def packing_of(kernel: Kernel) -> PackingKernel | _PickledPacking:

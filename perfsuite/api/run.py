@@ -1,0 +1,30 @@
+"""`perfsuite.run`."""
+
+from typing import Any
+
+from perfsuite.engines import EngineChoice, EngineOptions
+from perfsuite.execution import execute, plan_for
+from perfsuite.formats.files import Inputs
+from perfsuite.kernel import Kernel
+from perfsuite.loading import resolve_kernel
+
+
+def run(
+    kernel: Kernel | type[Kernel] | str,
+    inputs: Inputs,
+    engine: EngineChoice = "auto",
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+    memory_limit: str | int | None = None,
+    skip_bad: bool = False,
+) -> Any:
+    """Run your own kernel, and return what its `finish` returns.
+
+    `kernel` is an instance, a class that needs no arguments, or "FILE.py:NAME". Its code travels to the
+    workers. `inputs` are files, folders, globs or URLs in the format that it `reads`. `engine` is auto,
+    serial, dask or spark, or a running Client, SparkContext or SparkSession.
+    """
+    options = EngineOptions(engine, workers, address, memory_limit)
+    kernel = resolve_kernel(kernel)
+    return execute(kernel, plan_for(kernel, inputs), options, skip_bad=skip_bad).result

@@ -1,0 +1,22 @@
+"""`perfsuite generate`."""
+
+from typing import Annotated
+
+import typer
+
+
+def generate(
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="borg, toil or spark-log.")],
+    output: Annotated[str, typer.Option("-o", "--output", metavar="DIR", help="A new or empty folder.")],
+    records: Annotated[
+        int, typer.Option(metavar="N", help="Events of a trace, jobs of a job store, or tasks of a log.")
+    ] = 100_000,
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same records.")] = 0,
+    files: Annotated[
+        int | None, typer.Option(metavar="N", help="Files to spread a Borg trace over. Default: 8.")
+    ] = None,
+) -> None:
+    """Write an invented input of any size."""
+    from perfsuite.samples import generating
+
+    generating.generate(kind, output, records, seed, files)

@@ -1,0 +1,212 @@
+"""`check_kernel`: finding, on a few records, what would make a kernel's answer depend on the engine."""
+
+import pickle
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from itertools import islice
+from os import PathLike
+from random import Random
+from typing import Any, NamedTuple
+
+from perfsuite.comparison.answers import first_difference
+from perfsuite.engines.failure import Failure, blame_kernel
+from perfsuite.engines.packing import packing_of, stable_hash
+from perfsuite.engines.shipping import own_copy, pickle_data, pickle_kernel
+from perfsuite.errors import InputError, KernelError
+from perfsuite.execution import plan_for
+from perfsuite.formats.files import Inputs
+from perfsuite.jsonable import to_jsonable
+from perfsuite.kernel import GroupedKernel, Kernel
+from perfsuite.loading import resolve_kernel
+from perfsuite.splits import Batch, Records
+from perfsuite.tally import Damaged, Tally
+
+__all__ = ["check_kernel"]
+
+_MOST_RECORDS_READ, _MOST_SPLITS_READ = 2000, 8
+_ROUNDS = 20
+_ROUNDING = 1e-9
+_WAYS = ("one way", "the other way")
+
+_LAWS = {
+    "pickling": "the kernel and its states must pickle, to travel between workers",
+    "JSON": "the result must be expressible as JSON",
+    "keys": "`key` must give None, an int, a str, bytes or a tuple of these, and always the same one",
+    "purity": "the answer must depend on the records alone, not on chance or on changes to `self`",
+    "identity": "the fold of no records must change nothing when it is merged",
+    "order": "`fold` must give the same state for any order of its records",
+    "commutativity": "merge(a, b) must equal merge(b, a)",
+    "associativity": "merge(merge(a, b), c) must equal merge(a, merge(b, c))",
+    "splitting": "merging the folds of some shares must equal folding them together",
+}
+
+
+def check_kernel(
+    kernel: Kernel | type[Kernel] | str,
+    records: Iterable[Any] | None = None,
+    *,
+    inputs: Inputs | None = None,
+    seed: int = 0,
+    tolerance: float = 0.0,
+) -> None:
+    """Feed a kernel shuffled, uneven and empty shares, and raise if it breaks a law.
+
+    Give `records`, or `inputs`, of which up to 2,000 records are read. Floats may differ by the relative
+    `tolerance`. The error names the law, and is both a KernelError and an AssertionError.
+    """
+    kernel = resolve_kernel(kernel)
+    if (records is None) == (inputs is None) or isinstance(records, str | PathLike):
+        raise InputError("check_kernel needs either records or inputs.", "Pass a list, or inputs=PATH.")
+    trial = _Trial(kernel, tolerance)
+    with trial.law("pickling"):
+        pickle_kernel(kernel)
+    items = _read(kernel, inputs or ()) if records is None else _listed(records)
+    if len(items) < 2:
+        raise InputError("fewer than 2 records cannot break a law.", "Pass more, with repeats and ties.")
+    units = trial.units(items)
+    whole = trial.check_whole(units)
+    random = Random(seed)
+    for _ in range(_ROUNDS):
+        shuffled = [random.sample(unit, len(unit)) for unit in random.sample(units, len(units))]
+        trial.expect("order", trial.fold(shuffled), whole)
+        # Cubing makes tiny and empty shares common.
+        first, second = sorted(round(random.random() ** random.choice((1, 3)) * len(units)) for _ in "ab")
+        trial.check_shares([shuffled[:first], shuffled[first:second], shuffled[second:]], whole)
+
+
+class _BrokenLaw(KernelError, AssertionError):
+    pass
+
+
+class _Item(NamedTuple):
+    """A record keeps its source and position, wherever it is shuffled to."""
+
+    split_number: int
+    source: Any
+    part: int
+    offset: int
+    pickled_record: bytes
+
+
+_Unit = list[_Item]
+"""What is never split: one record, or all the records of a key."""
+
+_State = bytes
+"""Pickled, so that every use gets its own copy, as on a cluster."""
+
+
+class _Trial:
+    def __init__(self, kernel: Kernel, tolerance: float) -> None:
+        self._kernel, self._tolerance = kernel, tolerance
+
+    def units(self, items: Sequence[_Item]) -> list[_Unit]:
+        kernel = own_copy(self._kernel)
+        if not isinstance(kernel, GroupedKernel):
+            return [[item] for item in items]
+        groups: defaultdict[Any, _Unit] = defaultdict(list)
+        for item in items:
+            with blame_kernel(kernel, "finding a key"):
+                key, again = (kernel.key(pickle.loads(item.pickled_record)) for _ in range(2))
+            with self.law("keys"):
+                stable_hash(key)
+            if key != again:
+                raise self._broken("keys", f"One record gave {key!r:.80}, and then {again!r:.80}.")
+            groups[key].append(item)
+        return list(groups.values())
+
+    def check_whole(self, units: Sequence[_Unit]) -> _State:
+        used = own_copy(self._kernel)
+        whole = self.fold(units, used)
+        self.expect("purity", self.fold(units), whole)
+        self.expect("purity", self.fold(units, used), whole)
+        self.expect("purity", whole, whole, finisher=used)
+        self.expect("identity", self.merge(self.fold([]), whole), whole)
+        self.expect("identity", self.merge(whole, self.fold([])), whole)
+        return whole
+
+    def check_shares(self, shares: Sequence[Sequence[_Unit]], whole: _State) -> None:
+        a, b, c = map(self.fold, shares)
+        ab, bc = self.merge(a, b), self.merge(b, c)
+        merged = self.merge(ab, c)
+        self.expect("commutativity", self.merge(c, ab), merged)
+        self.expect("associativity", self.merge(a, bc), merged)
+        self.expect("splitting", merged, whole)
+
+    def fold(self, units: Sequence[_Unit], kernel: Kernel | None = None) -> _State:
+        kernel = own_copy(self._kernel) if kernel is None else kernel
+        items = [item for unit in units for item in unit]
+        with blame_kernel(kernel, f"folding {len(items):,} records"):
+            state = (_fold_groups if isinstance(kernel, GroupedKernel) else _fold_records)(kernel, items)
+        return self._pickled(state)
+
+    def merge(self, left: _State, right: _State) -> _State:
+        with blame_kernel(self._kernel, "merging"):
+            return self._pickled(own_copy(self._kernel).merge(pickle.loads(left), pickle.loads(right)))
+
+    def expect(self, law: str, state: _State, expected: _State, finisher: Kernel | None = None) -> None:
+        one, other = self._result(state, finisher), self._result(expected)
+        if difference := first_difference(one, other, _WAYS, self._tolerance):
+            first, second = (value or "absent" for value in difference.values)
+            evidence = f"One way, {difference.place} is {first}, and the other way {second}."
+            if not first_difference(one, other, _WAYS, _ROUNDING):
+                evidence += "\nFloat sums depend on their order: sum integers, or pass a tolerance."
+            raise self._broken(law, evidence)
+
+    @contextmanager
+    def law(self, law: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            raise self._broken(law, str(error)) from error
+
+    def _pickled(self, state: Any) -> _State:
+        with self.law("pickling"):
+            pickle.loads(pickled := pickle_data(state))
+        return pickled
+
+    def _result(self, state: _State, finisher: Kernel | None = None) -> Any:
+        with blame_kernel(self._kernel, "finishing"):
+            result = (own_copy(self._kernel) if finisher is None else finisher).finish(pickle.loads(state))
+        with self.law("JSON"):
+            return to_jsonable(result)
+
+    def _broken(self, law: str, evidence: str) -> _BrokenLaw:
+        return _BrokenLaw(f"{type(self._kernel).__name__} breaks the law of {law}: {_LAWS[law]}.", evidence)
+
+
+def _fold_records(kernel: Kernel, items: Sequence[_Item]) -> Any:
+    """One `fold` never sees two splits, because each has its own source."""
+    by_split: defaultdict[int, list[_Item]] = defaultdict(list)
+    for item in items:
+        by_split[item.split_number].append(item)
+    states = []
+    for share in by_split.values() or [[]]:
+        batches = (Batch(item.part, item.offset, [pickle.loads(item.pickled_record)]) for item in share)
+        states.append(kernel.fold(Records(batches, share[0].source if share else None, Tally())))
+    return reduce(kernel.merge, states)
+
+
+def _fold_groups(kernel: Kernel, items: Sequence[_Item]) -> Any:
+    packing = packing_of(kernel)
+    packer = packing.packer(1, Tally())
+    packer.add([pickle.loads(item.pickled_record) for item in items])
+    return packing.fold_blocks([block for _, block in packer.drain()])
+
+
+def _listed(records: Iterable[Any]) -> list[_Item]:
+    return [_Item(0, "records", 0, offset, pickle_data(record)) for offset, record in enumerate(records)]
+
+
+def _read(kernel: Kernel, inputs: Inputs) -> list[_Item]:
+    splits = plan_for(kernel, inputs).splits[:_MOST_SPLITS_READ]
+    items = []
+    try:
+        for number, split in enumerate(splits):
+            records: Records[Any] = Records(split.batches(Tally()), split.source, Tally())
+            for (part, offset), record in islice(records.with_positions(), _MOST_RECORDS_READ // len(splits)):
+                items.append(_Item(number, split.source, part, offset, pickle_data(record)))
+    except Damaged as damaged:
+        raise InputError(Failure.of(0, damaged).as_error().problem, "Check with sound inputs.") from None
+    return items
