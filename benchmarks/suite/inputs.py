@@ -7,6 +7,8 @@ from typing import NamedTuple
 from .program import perfsuite, require
 from .workloads import SIZES, WORKLOADS, Workload
 
+PROJECT = Path(__file__).parents[2]
+
 
 class Input(NamedTuple):
     path: Path
@@ -14,18 +16,18 @@ class Input(NamedTuple):
     """None for a user's data."""
 
 
-def inputs_of(workload: Workload) -> dict[str, Input]:
+def inputs_of(kernel: str) -> dict[str, Input]:
     """By size. A size that the user's data lacks is left out."""
-    project = Path(os.environ["ASV_CONF_DIR"])
+    workload = WORKLOADS[kernel]
     if own := os.environ.get("PERFSUITE_DATA"):
-        return _users_inputs(project / Path(own).expanduser(), workload)
+        return _users_inputs(PROJECT / Path(own).expanduser(), workload)
     inputs = {}
     for size, share in SIZES.items():
         records = int(workload.records * share)
         # Kept between runs, so that every commit reads the same bytes even if the generator changes.
-        path = project / ".asv" / "data" / f"{workload.generator}-{records}"
+        path = PROJECT / ".asv" / "data" / f"{workload.generator}-{records}"
         if not path.exists():
-            require("generate")
+            require("generate", kernel)
             path.parent.mkdir(parents=True, exist_ok=True)
             perfsuite("generate", workload.generator, "-o", path, "--records", records, "--seed", 1)
         inputs[size] = Input(path, records)

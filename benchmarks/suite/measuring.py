@@ -39,9 +39,9 @@ def measured(folder: Path, kernel: str, backend: str) -> Runs:
 
 
 def _measure(folder: Path, kernel: str, backend: str) -> Runs:
-    require("compare", kernel)
-    if not (inputs := inputs_of(WORKLOADS[kernel])):
+    if not (inputs := inputs_of(kernel)):
         return {}
+    require("compare", kernel)
     runs = _compare(kernel, backend, inputs, int(os.environ.get("PERFSUITE_TRIALS", _TRIALS)))
     if backend == "serial":
         _check_counts(kernel, inputs)

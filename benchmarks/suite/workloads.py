@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 BACKENDS = ("serial", "dask", "spark")
-SIZES = {"small": 0.25, "large": 1.0}
+SIZES = {"large": 1.0, "small": 0.25}
 """Shares of a workload's records."""
 
 

@@ -1,0 +1,82 @@
+"""`perfsuite compare`."""
+
+from typing import Annotated
+
+import typer
+
+from perfsuite.cli import options
+from perfsuite.cli.output import Output
+
+
+def compare(
+    kernel: Annotated[
+        str, typer.Argument(metavar="KERNEL", help="transitions, stats, jobs, or your own as FILE.py:NAME.")
+    ],
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders, globs or URLs.")],
+    engines: Annotated[
+        str, typer.Option(metavar="A,B", help="Any of serial, dask and spark.")
+    ] = "dask,spark",
+    repeat: Annotated[int, typer.Option(metavar="N", help="Timed trials of each, after a warm-up.")] = 10,
+    workers: Annotated[
+        str | None,
+        typer.Option(
+            metavar="N,M", help="Workers for each engine; several give a curve. Default: one a core."
+        ),
+    ] = None,
+    each: Annotated[
+        bool, typer.Option("--each", help="Time each INPUT by itself, for a curve over input sizes.")
+    ] = False,
+    address: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="A running cluster: tcp://HOST:8786, spark://HOST:7077, or both."),
+    ] = None,
+    memory_limit: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="Memory for each worker. Default: 2GB.")
+    ] = None,
+    tolerance: Annotated[
+        float, typer.Option(metavar="X", help="The relative difference allowed between floats.")
+    ] = 1e-9,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="OLD.json", help="Exit 1 if time or memory has risen since this.")
+    ] = None,
+    fail_over: Annotated[
+        str | None, typer.Option(metavar="PERCENT", help="The rise that --baseline allows. Default: 10%.")
+    ] = None,
+    format: options.Format = None,
+    output: options.OutputPath = None,
+    table: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="For CSV and Parquet: runs (the default), trials or verdicts."),
+    ] = None,
+    skip_bad: Annotated[
+        bool | None,
+        typer.Option(
+            "--skip-bad/--no-skip-bad",
+            help="Skip damaged records, or stop. Default: as the kernel's command.",
+        ),
+    ] = None,
+) -> None:
+    """Check that engines give the same answer, and say which is faster."""
+    import perfsuite
+    from perfsuite import notices
+
+    destination = Output(perfsuite.Comparison, format, output, table)
+    result = perfsuite.compare(
+        kernel,
+        inputs,
+        engines,
+        repeat=repeat,
+        workers=workers,
+        each=each,
+        address=address,
+        memory_limit=memory_limit,
+        tolerance=tolerance,
+        skip_bad=skip_bad,
+        baseline=baseline,
+        fail_over=fail_over,
+    )
+    destination.write(result)
+    if output or format not in (None, "table"):  # a log should show why the command failed
+        notices.inform("\n".join(result._view().answer))
+    if not result.passed:
+        raise typer.Exit(1)
