@@ -30,10 +30,11 @@ def _samples(values: Iterable[float]) -> dict[str, Any]:
 
 
 class Kernels:
-    params = (list(WORKLOADS), list(BACKENDS), list(SIZES))
-    param_names = ("kernel", "backend", "size")
+    # The page opens on the first eight lines, which in this order cover every backend.
+    params = (list(BACKENDS), list(WORKLOADS), list(SIZES))
+    param_names = ("backend", "kernel", "size")
 
-    def setup(self, folder: str, kernel: str, backend: str, size: str) -> None:
+    def setup(self, folder: str, backend: str, kernel: str, size: str) -> None:
         runs = measured(Path(folder), kernel, backend)
         if size not in runs:
             raise NotImplementedError

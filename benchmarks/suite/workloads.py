@@ -18,11 +18,12 @@ class Workload(NamedTuple):
 
 
 def _tasks(document: dict[str, Any]) -> int:
-    return sum(stage["tasks"] for one in document["applications"] for stage in one["stages"])
+    stages = [stage for application in document["applications"] for stage in application["stages"]]
+    return sum(stage[f"num{ending}Tasks"] for stage in stages for ending in ("Complete", "Failed", "Killed"))
 
 
 WORKLOADS = {
     "transitions": Workload("borg", 1_000_000, lambda document: document["rows"]),
-    "stats": Workload("toil", 40_000, lambda document: document["jobs"]["total_number"]),
+    "stats": Workload("toil", 40_000, lambda document: int(document["worker"]["total_number"])),
     "jobs": Workload("spark-log", 60_000, _tasks),
 }
