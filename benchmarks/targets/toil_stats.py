@@ -59,6 +59,7 @@ def main() -> None:
         commands["toil stats --raw"] = [_install_toil(), "stats", "--raw", f"file:{store}"]
     if options.prepare:
         return
+    run([*PERFSUITE, *arguments])  # fills the page cache, or whoever runs first would pay for all
     runs = run_in_turn(commands, options.repeat)
     ours = runs["perfsuite stats"]
     _check(json.loads(ours.stdout)["worker"]["total_number"] == options.files - 1, "the count of workers")
