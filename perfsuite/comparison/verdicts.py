@@ -35,7 +35,7 @@ class Verdict:
         if self.winner:
             return f"{self.faster} ran {self.ratio.value:,.2f} times as fast as {self.slower} {interval}."
         if self.repeat_needed:
-            advice = f"--repeat {self.repeat_needed} would probably settle it."
+            advice = f"If that is real, --repeat {self.repeat_needed} should show it."
         elif high <= 1 + 2 * MARGIN:
             advice = "They are as fast as each other on this input."
         else:

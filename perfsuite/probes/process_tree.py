@@ -12,7 +12,7 @@ import psutil
 
 _TICK_S = 0.05
 _FIRST_TICK_S = 0.005  # ticks start short and double, so that a brief command is seen at all
-_MOST_OF_A_CORE = 0.02  # a large tree is read less often, not at a higher cost
+_MOST_OF_A_CORE = 0.015  # a large tree is read less often, not at a higher cost
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class _Member:
 
 
 class TreeWatcher:
-    """Reads a process tree from a thread, about 20 times a second, between `start` and `stop`.
+    """Reads a process tree from a thread, up to 20 times a second, between `start` and `stop`.
 
         with TreeWatcher() as watcher:
             work()

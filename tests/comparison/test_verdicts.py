@@ -70,7 +70,7 @@ def test_a_clear_verdict_gives_the_ratio_and_its_interval():
     ("wall_s", "advice"),
     [
         ([1.2], "one trial cannot show one. Try --repeat 10."),
-        ([1.1, 1.2, 1.3], "--repeat 10 would probably settle it."),
+        ([1.1, 1.2, 1.3], "If that is real, --repeat 10 should show it."),
         ([1.010, 1.011, 1.012], "They are as fast as each other on this input."),
         ([0.5, 1.0, 2.1], "A larger input or a quieter machine may show one."),
     ],
