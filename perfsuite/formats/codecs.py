@@ -19,7 +19,7 @@ else:
     from backports import zstd
 
 # Small enough for a block and the objects decoded from it to stay in the processor's cache.
-BLOCK_BYTES = 256 * KIB
+BLOCK_BYTES = 128 * KIB
 _READ_BYTES = 64 * KIB
 
 

@@ -26,6 +26,7 @@ _SNAPPY_HEADER_BYTES = 16
 
 def lz4_blocks(stream: BinaryIO) -> Iterator[bytes]:
     import cramjam
+    import xxhash
 
     is_closed = True
     while first := stream.read(1):
@@ -43,6 +44,7 @@ def lz4_blocks(stream: BinaryIO) -> Iterator[bytes]:
             except cramjam.DecompressionError as error:
                 raise ValueError from error
         _require(len(block) == raw_bytes)
+        _require(xxhash.xxh32_intdigest(block, _LZ4_CHECKSUM_SEED) & _LZ4_CHECKSUM_MASK == checksum)
         yield block
     if not is_closed:
         raise EOFError

@@ -28,7 +28,7 @@ def plan(inputs: Inputs, columns: Sequence[str] | None = None) -> Plan:
     found: list[Found] = []
     others: list[InputFile] = []
     unreadable: dict[str, InputError] = {}
-    for file in find_files(paths):
+    for file in find_files(paths, unreadable.__setitem__):
         if file.is_clutter or _MARKER.fullmatch(file.base_name):
             continue
         try:

@@ -1,0 +1,1 @@
+"""What a rebuilt Spark application means. `application.Analysis` gathers every analysis."""

@@ -1,0 +1,94 @@
+"""`perfsuite.jobs`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from perfsuite import notices
+from perfsuite.analysis.jobs.application import Analysis
+from perfsuite.analysis.jobs.gaps import gaps
+from perfsuite.analysis.jobs.hardware import Hardware
+from perfsuite.analysis.jobs.selection import JobFilter, JobIds, Selection, Texts
+from perfsuite.engines import EngineChoice, EngineOptions
+from perfsuite.errors import InputError
+from perfsuite.execution import execute, plan_for
+from perfsuite.formats.files import Inputs
+from perfsuite.formats.spark_log.condition import conditions
+from perfsuite.kernels.jobs import JobsKernel
+from perfsuite.kernels.jobs.model import Application
+from perfsuite.results.jobs import Jobs
+from perfsuite.units import counted
+
+_MOST_WARNINGS = 20
+
+
+def jobs(
+    inputs: Inputs,
+    engine: EngineChoice = "auto",
+    *,
+    ids: JobIds | None = None,
+    name: Texts | None = None,
+    group: Texts | None = None,
+    status: Texts | None = None,
+    select: JobFilter | None = None,
+    network_bandwidth: str | float | None = None,
+    disk_bandwidth: str | float | None = None,
+    disks: int | str | Sequence[str] | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+    memory_limit: str | int | None = None,
+    skip_bad: bool = True,
+) -> Jobs:
+    """Rebuild and analyse the jobs in Spark event logs: files, folders, zips, globs or URLs.
+
+    `ids`, `name`, `group` and `status` choose jobs before any analysis. So does `select`, a function from
+    `{id: job}` to `{id: job}` that is called once for each application. The bandwidths, in bytes a
+    second, and `disks`, a number or device names, describe each executor.
+    """
+    options = EngineOptions(engine, workers, address, memory_limit)
+    selection = Selection.from_options(ids, name, group, status, select)
+    hardware = Hardware.from_options(network_bandwidth, disk_bandwidth, disks)
+    kernel = JobsKernel()
+    answer = execute(kernel, plan_for(kernel, inputs), options, skip_bad=skip_bad)
+    applications: dict[str, Application] = answer.result
+
+    analyses, unreadable = [], {}
+    for log, condition in conditions(answer.plan, answer.tally).items():
+        if condition.unreadable:
+            unreadable[log] = condition.unreadable
+        elif log in applications or not condition.warnings:
+            application = applications.get(log) or Application(log)
+            warnings = [*condition.warnings, *gaps(application)]
+            analyses.append(Analysis(selection.apply(application), hardware, warnings))
+        else:
+            unreadable[log] = f"{log} has no event that can be read. It {condition.warnings[0]}"
+            notices.warn(f"left out: {unreadable[log]}")
+    if not analyses:
+        raise InputError("no event log could be read.", "Copy the logs again.")
+    _warn(analyses)
+
+    notes = []
+    if not selection.is_everything:
+        kept = sum(len(analysis.application.jobs) for analysis in analyses)
+        total = sum(len(application.jobs) for application in applications.values())
+        notes.append(f"Selected {kept:,} of {counted(total, 'job')}.")
+        if not kept:
+            notices.warn(f"none of the {counted(total, 'job')} matches the selection.")
+    return Jobs(analyses, unreadable, answer.tally, notes)
+
+
+def _warn(analyses: Sequence[Analysis]) -> None:
+    warnings = [f"{one.application.log} {warning}" for one in analyses for warning in one.warnings]
+    copies = defaultdict(list)
+    for application in (analysis.application for analysis in analyses):
+        copies[application.id, application.attempt_id, application.start_ms].append(application.log)
+    warnings += [
+        f"{application_id} is listed {len(logs):,} times, from {notices.some_of(logs)}."
+        for (application_id, _, _), logs in copies.items()
+        if application_id and len(logs) > 1
+    ]
+    for warning in warnings[:_MOST_WARNINGS]:
+        notices.warn(warning)
+    if len(warnings) > _MOST_WARNINGS:
+        notices.warn(
+            f"and {len(warnings) - _MOST_WARNINGS:,} more. The JSON has each application's warnings."
+        )
