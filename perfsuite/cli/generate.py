@@ -9,7 +9,7 @@ def generate(
     kind: Annotated[str, typer.Argument(metavar="KIND", help="borg, toil or spark-log.")],
     output: Annotated[str, typer.Option("-o", "--output", metavar="DIR", help="A new or empty folder.")],
     records: Annotated[
-        int, typer.Option(metavar="N", help="Events of a trace, jobs of a job store, or tasks of a log.")
+        int, typer.Option(metavar="N", help="Events of a trace, workers of a job store, or tasks of a log.")
     ] = 100_000,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same records.")] = 0,
     files: Annotated[

@@ -101,7 +101,7 @@ class _WriteSample(Kernel):
             if header is None:
                 _write_parquet(chain([first], blocks), first.schema, stream)
             else:
-                with igzip.IGzipFile("", "wb", fileobj=stream, mtime=0) as zipped:
+                with igzip.IGzipFile("", "wb", fileobj=stream, mtime=0) as zipped:  # type: ignore[no-untyped-call]
                     zipped.writelines(chain([header, first], blocks))
         return {file_name}
 
