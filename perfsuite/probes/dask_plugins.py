@@ -58,10 +58,11 @@ class SchedulerRecorder(SchedulerPlugin):
     def report(self) -> dict[str, Any]:
         spans = getattr(self._scheduler.extensions.get("spans"), "spans", {})
         used = {attempt["span"] for attempt in self._ended}
+        names = {span: "/".join(spans[span].name) for span in used if span in spans}
         return {
             "attempts": self._ended,
             "unfinished": len(self._launched),
-            "span_names": {span: "/".join(spans[span].name) for span in used if span in spans},
+            "span_names": {span: name for span, name in names.items() if name != "default"},
             "workers": sorted(self._workers),
             "node": self._watch and self._watch.stop(),
         }
@@ -82,13 +83,13 @@ class WorkerRecorder(WorkerPlugin):
         self._watch = None if self._driver.holds_this_process() else NodeWatch(f"worker {worker.address}")
         self._outer_execute = vars(worker).get("execute")  # that of a measurement around this one
         self._execute: Callable[..., Awaitable[Any]] = worker.execute
-        worker.execute = self._metered_execute
+        worker.execute = self._wrapper = self._metered_execute
 
     def teardown(self, worker: Any) -> None:
         self._is_recording = False
         if self._watch:
             self._watch.stop()
-        if vars(worker).get("execute") == self._metered_execute:
+        if vars(worker).get("execute") is self._wrapper:
             del worker.execute
             if self._outer_execute:
                 worker.execute = self._outer_execute

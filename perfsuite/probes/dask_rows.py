@@ -23,12 +23,13 @@ def dask_rows(
     job_ids: dict[str, int] = {}
     stages: dict[tuple[str, str], list[tuple[int, Noted]]] = defaultdict(list)
     for index, attempt in enumerate(sorted(begun, key=lambda attempt: attempt["launch_s"])):
-        job_ids.setdefault(attempt["span"], len(job_ids))
-        stages[attempt["span"], attempt["group"]].append((index, attempt))
+        # Dask renews its default span whenever it happens to fall idle. Here they are all one job.
+        span = attempt["span"] if attempt["span"] in span_names else ""
+        job_ids.setdefault(span, len(job_ids))
+        stages[span, attempt["group"]].append((index, attempt))
     stage_rows, task_rows = [], []
     for stage_id, ((span, group), members) in enumerate(stages.items()):
-        name = span_names.get(span)
-        ids = {"jobId": job_ids[span], "jobGroup": None if name == "default" else name, "stageId": stage_id}
+        ids = {"jobId": job_ids[span], "jobGroup": span_names.get(span), "stageId": stage_id}
         tasks = [
             {**ids, "index": index, **_task(attempt, executions.get(attempt["run_id"], {}))}
             for index, attempt in members

@@ -1,0 +1,96 @@
+"""What measuring adds to a 20 s job, and how near it comes to a known cost.
+
+python -m benchmarks.targets.measuring [dask] [spark]
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import perfsuite
+from benchmarks.targets.harness import report
+from perfsuite.engines import EngineOptions, open_engine
+from perfsuite.units import MIB
+
+WORKERS = 2
+# Measuring costs something for each task, so these are as short as each engine's tasks sensibly get.
+TASKS = {"dask": 2000, "spark": 200}
+
+RunTasks = Callable[[Callable[[int], int], int], int]
+
+
+@contextmanager
+def started(name: str) -> Iterator[tuple[Any, RunTasks]]:
+    """The engine, and a function that runs a number of tasks on it and sums their results."""
+    if name == "dask":
+        with open_engine(EngineOptions("dask", WORKERS)) as engine:
+            client = engine.client
+            yield client, lambda task, count: sum(client.gather(client.map(task, range(count), pure=False)))
+        return
+    settings = {"spark.ui.enabled": False, "spark.ui.showConsoleProgress": False}
+    with perfsuite.spark_with_metrics(master=f"local[{WORKERS}]", settings=settings) as spark:
+        yield spark, lambda task, count: spark.sparkContext.parallelize(range(count), count).map(task).sum()
+
+
+def summing(steps: int) -> Callable[[int], int]:
+    """A fixed amount of work, so that whatever the probes take from the cores makes the job longer."""
+    return lambda _: sum(step & 1 for step in range(steps))
+
+
+def burn_2_s_holding_150_mib(_: int) -> int:
+    began_s, held = time.thread_time(), b"x" * (150 * MIB)
+    while time.thread_time() - began_s < 2:
+        sum(range(10_000))
+    return len(held)
+
+
+def timed_s(run_tasks: RunTasks, steps: int, tasks: int, measured_engine: Any = None) -> float:
+    """With the start of the probes, their stop and the report."""
+    began_s = time.perf_counter()
+    with perfsuite.measure(measured_engine) if measured_engine else nullcontext() as measurement:
+        answer = run_tasks(summing(steps), tasks)
+    text = str(measurement)
+    duration_s = time.perf_counter() - began_s
+    if answer != tasks * (steps // 2) or (measurement and f"of {tasks:,} tasks" not in text):
+        raise SystemExit(f"the answer or the number of tasks is wrong:\n{text}")
+    return duration_s
+
+
+def steps_for(run_tasks: RunTasks, tasks: int, job_s: float) -> int:
+    steps, trial_tasks = 200_000_000 // tasks, tasks // 10
+    for _ in range(3):  # these also warm the engine up
+        steps = int(steps * job_s / 10 / timed_s(run_tasks, steps, trial_tasks))
+    return steps
+
+
+def benchmark(name: str, job_s: float) -> None:
+    tasks = TASKS[name]
+    with started(name) as (engine, run_tasks):
+        steps = steps_for(run_tasks, tasks, job_s)
+        # In this order, a steady drift of the machine hits both alike.
+        times_s = [timed_s(run_tasks, steps, tasks, one) for one in (None, engine, engine, None)]
+        with perfsuite.measure(engine) as burnt:
+            run_tasks(burn_2_s_holding_150_mib, 2)
+    plain_s, measured_s = times_s[0] + times_s[3], times_s[1] + times_s[2]
+    print(f"{name}, {tasks:,} tasks: plain, measured, measured, plain:", *(f"{one:.2f} s" for one in times_s))
+    report(f"{name}: time that measuring adds, %", 100 * (measured_s / plain_s - 1), at_most=5)
+    held_mib = (burnt.peak_memory_bytes - burnt.start_memory_bytes) / MIB
+    report(
+        f"{name}: error for 4 s of CPU ({burnt.cpu_s:.2f} s), %", abs(burnt.cpu_s / 4 - 1) * 100, at_most=15
+    )
+    report(f"{name}: error for 300 MiB held ({held_mib:.0f} MiB), %", abs(held_mib / 3 - 100), at_most=15)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("engines", nargs="*", default=list(TASKS))
+    parser.add_argument("--job-s", type=float, default=20)
+    arguments = parser.parse_args()
+    for name in arguments.engines:
+        benchmark(name, arguments.job_s)
+
+
+if __name__ == "__main__":
+    main()
