@@ -52,7 +52,10 @@ class _Columns:
 
 
 def _packed(values: Sequence[Any]) -> "array[float]":
-    return array("d", [math.nan if value is None else value for value in values])
+    try:
+        return array("d", values)
+    except TypeError:
+        return array("d", [math.nan if value is None else value for value in values])
 
 
 @dataclass
