@@ -48,8 +48,9 @@ def worst_first(loop: Loop) -> tuple[int, str]:
 
 def plain_bag(decoder: str, trace: Path, client: Any) -> list[Loop]:
     pairs = dask.bag.read_text(str(trace / "*.json.gz")).map(partial(pair_of, decoder))
+    # The shuffle may hand tuples back as lists.
     loops = pairs.groupby(itemgetter(0)).starmap(
-        lambda key, group: (key, failures_in_a_row(event for _, event in group))
+        lambda key, group: (key, failures_in_a_row(tuple(event) for _, event in group))
     )
     worst = loops.map_partitions(lambda part: sorted(part, key=worst_first)[:TOP])
     with client.as_current():

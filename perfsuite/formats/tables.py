@@ -104,6 +104,8 @@ def _look_at(
     """A file's splits, or why it cannot be read, or why it is passed over."""
     if file.is_clutter:
         return "not data"
+    if not file.size_bytes:
+        return "empty"
     suffix = _suffix_says(file)
     # Almost any text would pass for a CSV file, so there the name must speak.
     is_foreign = suffix == "document" or (suffix not in (None, reads) and has_usual_names)
@@ -112,8 +114,6 @@ def _look_at(
     text, head = TextFile.sniff(file)
     content = _content_of(head)
     is_expected = file.named or suffix == reads
-    if content == "empty" and reads != "text" and not file.size_bytes:
-        return []
     if _fits(reads, content, head, is_expected):
         return cut(text, head, part, columns)
     title, fix = _CONTENTS[content]

@@ -183,6 +183,7 @@ def test_a_date_that_python_cannot_hold_is_a_damaged_row(tmp_path):
         ("csv", '{"a": 1, "b": 2}\n', '`reads` to "jsonl"'),
         ("csv", "a,a\n1,2\n", "2 columns called 'a'"),
         ("parquet", "a,b\n1,2\n", "the kernel reads Parquet"),
+        ("csv", "", "holds no CSV"),
     ],
 )
 def test_a_file_of_another_kind_gets_the_fix(reads, saved, message, tmp_path):
