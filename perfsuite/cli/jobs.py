@@ -50,8 +50,9 @@ def jobs(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="For CSV and Parquet: applications, jobs, stages, executors, tasks, percentiles, utilization, "
-            "balance, compute-cdf, stage-resources, job-resources, stage-ideal-times or job-ideal-times.",
+            help="For CSV and Parquet: applications, jobs, stages, executors, tasks, percentiles, "
+            "utilization, balance, compute-cdf, stage-resources, job-resources, "
+            "stage-ideal-times or job-ideal-times.",
         ),
     ] = None,
     summary_files: Annotated[

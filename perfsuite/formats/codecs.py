@@ -21,6 +21,7 @@ else:
 # Small enough for a block and the objects decoded from it to stay in the processor's cache.
 BLOCK_BYTES = 128 * KIB
 _READ_BYTES = 64 * KIB
+_CORRUPTION: tuple[type[Exception], ...] = (igzip_lib.IsalError, zstd.ZstdError, lzma.LZMAError, OSError)
 
 
 class BrokenStream(Exception):
@@ -58,7 +59,7 @@ def _framed_blocks(name: str, new_decompressor: Callable[[], Any], stream: Binar
             starved = decompressor.needs_input and not (pending or (pending := stream.read(_READ_BYTES)))
             try:
                 block = decompressor.decompress(pending, BLOCK_BYTES)
-            except (igzip_lib.IsalError, zstd.ZstdError, lzma.LZMAError, OSError):
+            except _CORRUPTION:
                 raise BrokenStream(f"has corrupt {name} data", cut=False) from None
             pending = b""
             if block:

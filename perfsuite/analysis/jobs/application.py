@@ -107,7 +107,7 @@ class Analysis:
         return sum_runs(by_stage, starts_of_runs(self.tasks.job_of_stage))
 
     def compute_cdfs_ms(self) -> Iterator[tuple[int | None, int, list[float]]]:
-        """The job id, the stage id and the tasks' compute times, ascending, of each stage that records any."""
+        """The job id, stage id and tasks' compute times, ascending, of each stage that records any."""
         by_stage = np.split(self.tasks.compute_ms(), self.tasks.stage_starts[1:])
         for (job_id, stage_id), times_ms in zip(self.tasks.stages, by_stage, strict=False):
             if len(recorded_ms := times_ms[~np.isnan(times_ms)]):

@@ -61,7 +61,7 @@ def use_by_stage(tasks: TaskColumns, hardware: Hardware) -> ResourceUse:
         "disk_bytes": summed(tasks.metric(*DISK_TRAFFIC)),
         "gc_ms": summed(tasks.metric("gc_ms")),
     }
-    disks = {}
+    disks: dict[str, DiskUse] = {}
     if tasks.fork:
         spans = [_first_and_last(tasks, rows) for rows in np.split(order, starts[1:])]
         counted, disks = _counter_growth(spans, hardware)
@@ -88,7 +88,7 @@ def use_by_job(tasks: TaskColumns, by_stage: ResourceUse) -> ResourceUse:
 def _cells(
     tasks: TaskColumns, owner: Integers, executor: Integers
 ) -> tuple[Integers, Integers, Integers, Integers]:
-    """Group rows by owner and executor: each group's two, the order of the rows, and where each group starts."""
+    """Group rows. Gives each group's owner and executor, the rows' order, and each group's start."""
     keys = owner * len(tasks.executor_ids) + executor
     order = np.argsort(keys, kind="stable")
     starts = starts_of_runs(keys[order])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from perfsuite.analysis.jobs.columns import DISK_TRAFFIC, Floats, TaskColumns, is_recorded, starts_of_runs
 from perfsuite.analysis.jobs.hardware import Hardware
@@ -32,7 +33,7 @@ def utilization(
     return summaries
 
 
-def reads_shuffle(tasks: TaskColumns) -> "np.typing.NDArray[np.bool_]":
+def reads_shuffle(tasks: TaskColumns) -> NDArray[np.bool_]:
     return tasks.metric("shuffle_remote_bytes", "shuffle_local_bytes", "shuffle_read_records") > 0
 
 

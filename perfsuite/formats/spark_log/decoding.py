@@ -23,6 +23,9 @@ _MOST_LENIENT_BYTES = 8 * MIB
 # Half of what 64 bits hold, so that the difference of two fits too.
 _INTEGER = Annotated[int, msgspec.Meta(gt=-(2**62), lt=2**62)]
 
+# Making the types takes longer than reading a small log.
+_DECODERS: dict[str, Decode] = {}
+
 
 class _Named(msgspec.Struct):
     name: str = msgspec.field(name="Event")
@@ -96,7 +99,7 @@ class EventDecoder:
 
 
 def _made_strict(line: memoryview) -> bytes:
-    """The line without NaN, raw control characters, halves of surrogate pairs and bytes that are not UTF-8."""
+    """The line without NaN, raw control characters, lone surrogates and bytes that are not UTF-8."""
     try:
         if len(line) > _MOST_LENIENT_BYTES:
             raise ValueError
@@ -109,8 +112,11 @@ def _made_strict(line: memoryview) -> bytes:
 
 
 def _decoder(fields: dict[str, Any]) -> Decode:
-    # Not strict: some exporters write numbers as strings, or whole numbers with a decimal point.
-    return msgspec.json.Decoder(_type_of({**fields, "Event": Needed(str)}), strict=False).decode
+    if (key := repr(fields)) not in _DECODERS:
+        # Not strict: some exporters write numbers as strings, or whole numbers with a decimal point.
+        event_type = _type_of({**fields, "Event": Needed(str)})
+        _DECODERS[key] = msgspec.json.Decoder(event_type, strict=False).decode
+    return _DECODERS[key]
 
 
 def _type_of(shape: Any) -> Any:

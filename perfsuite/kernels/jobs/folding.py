@@ -1,12 +1,12 @@
 """One share of a log's events, made small. Nothing here depends on the events before or after it."""
 
 import json
+import struct
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from operator import itemgetter
-import struct
 from typing import Any, NamedTuple, TypeVar
 
 from perfsuite.kernels.jobs.fork import FORK_SHAPE, ForkMetrics, fork_metrics
@@ -32,7 +32,18 @@ _FORK_KEYS = frozenset(FORK_SHAPE)
 _ERROR_KEYS = ("Class Name", "Description", "Message", "Loss Reason", "Kill Reason")
 _NO_METRICS = ((1 << len(METRICS)) - 1, *[0] * len(METRICS))
 _NOT_ALL_THERE = (KeyError, TypeError, struct.error)
+_IDENTITY_KEYS = (
+    "Task ID",
+    "Index",
+    "Attempt",
+    "Launch Time",
+    "Executor ID",
+    "Host",
+    "Locality",
+    "Speculative",
+)
 
+_identity = itemgetter(*_IDENTITY_KEYS)
 _pack_start, _pack_end = (struct.Struct(f"{len(fields)}q").pack for fields in (START_FIELDS, END_FIELDS))
 _own_metrics, _read_metrics, _write_metrics, _input_metrics, _output_metrics = (
     itemgetter(*keys) for keys in METRIC_KEYS.values()
@@ -96,22 +107,25 @@ def fold_events(events: Iterable[tuple[tuple[int, int], Event]]) -> LogEvents:
         if info is None:
             steps.add(folded, position, event)
             continue
-        get = info.get
         key = event["Stage ID"], event.get("Stage Attempt ID") or 0
-        task_id, launch_ms, executor_id = info["Task ID"], info["Launch Time"], info["Executor ID"]
-        index, attempt, finish_ms = get("Index"), get("Attempt") or 0, get("Finish Time")
-        if index is None:
-            index = task_id
-        if finish_ms is None:  # only an end's shape has it
+        try:
+            task_id, index, attempt, launch_ms, executor_id, host, locality, speculative = _identity(info)
+        except KeyError:
+            task_id, index, attempt, launch_ms, executor_id, host, locality, speculative = map(
+                info.get, _IDENTITY_KEYS
+            )
+        if index is None or attempt is None:
+            index, attempt = task_id if index is None else index, attempt or 0
+        if "Finish Time" not in info:  # only an end's shape has it
             tasks = starts[key]
             tasks.values.frombytes(_pack_start(position, task_id, index, attempt, launch_ms))
-            tasks.labels.append(labels[executor_id, get("Host"), get("Locality"), get("Speculative")])
+            tasks.labels.append(labels[executor_id, host, locality, speculative])
             continue
-        if finish_ms < launch_ms:
+        if (finish_ms := info["Finish Time"]) < launch_ms:
             finish_ms = launch_ms
-        fetched_ms = get("Getting Result Time")
+        fetched_ms = info.get("Getting Result Time")
         getting_result_ms = finish_ms - fetched_ms if fetched_ms and 0 < fetched_ms < finish_ms else 0
-        metrics = event.get("Task Metrics")
+        metrics: Any = event.get("Task Metrics")
         try:
             row = _pack_end(
                 position,
@@ -123,22 +137,20 @@ def fold_events(events: Iterable[tuple[tuple[int, int], Event]]) -> LogEvents:
                 getting_result_ms,
                 0,
                 *_own_metrics(metrics),
-                *_read_metrics(metrics["Shuffle Read Metrics"]),  # type: ignore[index]
-                *_write_metrics(metrics["Shuffle Write Metrics"]),  # type: ignore[index]
-                *_input_metrics(metrics["Input Metrics"]),  # type: ignore[index]
-                *_output_metrics(metrics["Output Metrics"]),  # type: ignore[index]
+                *_read_metrics(metrics["Shuffle Read Metrics"]),
+                *_write_metrics(metrics["Shuffle Write Metrics"]),
+                *_input_metrics(metrics["Input Metrics"]),
+                *_output_metrics(metrics["Output Metrics"]),
             )
         except _NOT_ALL_THERE:
             times = (launch_ms, finish_ms, getting_result_ms)
             row = _pack_end(position, task_id, index, attempt, *times, *_partial_metrics(metrics))
         ending = event.get("Task End Reason") or {}
-        reason = ending.get("Reason") or ("UnknownReason" if get("Failed") else SUCCESS)
+        reason = ending.get("Reason") or ("UnknownReason" if info.get("Failed") else SUCCESS)
         error = None if reason == SUCCESS else _error(ending)
         tasks = ends[key]
         tasks.values.frombytes(row)
-        tasks.labels.append(
-            labels[executor_id, get("Host"), get("Locality"), get("Speculative"), reason, error]
-        )
+        tasks.labels.append(labels[executor_id, host, locality, speculative, reason, error])
         if executor_id == DRIVER:
             _note_driver_gc(folded, event.get("Task Executor Metrics"))
         if metrics and not _FORK_KEYS.isdisjoint(metrics):

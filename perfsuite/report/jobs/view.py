@@ -52,7 +52,8 @@ def application_view(analysis: Analysis, notes: Sequence[str]) -> View:
             f", {format_share(row['taskTime'] / row['coreTime'])} of the "
             f"{format_milliseconds(row['coreTime'])} of core time that the executors held"
         )
-    work = f"{jobs}, {counted(row['numStages'], 'stage')} and {tasks} on {counted(row['numExecutors'], 'executor')}"
+    stages, executors = counted(row["numStages"], "stage"), counted(row["numExecutors"], "executor")
+    work = f"{jobs}, {stages} and {tasks} on {executors}"
     footnotes = [*notes, *(f"The log {warning}" for warning in analysis.warnings)]
     if lacking := [METRIC_NAMES[name] for name in analysis.tasks.not_recorded()]:
         footnotes.append(f"Not recorded: {', '.join(lacking)}.")
@@ -86,7 +87,8 @@ def overview(analyses: Sequence[Analysis], notes: Sequence[str]) -> View:
     ]
     core_ms = sum(analysis.core_ms or 0 for analysis in analyses)
     task_ms = sum(analysis.task_ms for analysis in analyses)
-    answer = f"They held {core_ms / _MS_PER_HOUR:,.2f} core-hours, and their tasks took {format_milliseconds(task_ms)}."
+    held = f"{core_ms / _MS_PER_HOUR:,.2f} core-hours"
+    answer = f"They held {held}, and their tasks took {format_milliseconds(task_ms)}."
     return View(
         counted(len(analyses), "Spark application"),
         [answer],
