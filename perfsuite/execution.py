@@ -43,15 +43,15 @@ def execute(
     job = Job(kernel, plan.splits, skip_bad=skip_bad, checkpoint=saved)
     began_s = time.perf_counter()
     with open_engine(options, job.weight_bytes) as engine:
-        ready_s = time.perf_counter()
+        ready_s, where = time.perf_counter(), str(engine)
         state, tally = engine.run(job)
         done_s = time.perf_counter()
     with blame_kernel(kernel, "finishing"):
         result = kernel.finish(state)
     start_up = f", after {format_seconds(ready_s - began_s)} of start-up" if ready_s - began_s > 0.1 else ""
     notices.inform(
-        f"Read {counted(plan.files, 'file')} ({format_bytes(plan.input_bytes)}) "
-        f"in {format_seconds(done_s - ready_s)} on {engine}{start_up}."
+        f"Read {counted(plan.files, 'file')} ({format_bytes(tally.counts['bytes_read'] or plan.input_bytes)}) "
+        f"in {format_seconds(done_s - ready_s)} on {where}{start_up}."
     )
     tally.earliest_damage = locate(tally.earliest_damage)
     _warn_of_damage(tally)

@@ -38,13 +38,13 @@ def json_batches(
             records = []
             for lines_before, line in enumerate(chunk.split(b"\n")):
                 try:
-                    records += _decode_line(line, decoder, rescue)
+                    records += decode_line(line, decoder, rescue)
                 except BadValue as bad:
                     tally.add_damage(text.damage(offset, bad.problem, bad.fix, lines_before))
         yield Batch(part, offset, records)
 
 
-def _decode_line(
+def decode_line(
     line: bytes, decoder: msgspec.json.Decoder[Any], rescue: Callable[[dict[str, Any]], Any] | None
 ) -> list[Any]:
     line = line.removeprefix(b"\xef\xbb\xbf")  # files that were joined keep their byte order marks

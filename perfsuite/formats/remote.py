@@ -12,7 +12,7 @@ from perfsuite.units import KIB, MIB
 
 _FIRST_REQUEST_BYTES = 128 * KIB
 _LARGEST_REQUEST_BYTES = 8 * MIB
-_RETRY_WAITS_S = (0.1, 0.5, 2.0)
+RETRY_WAITS_S = (0.1, 0.5, 2.0)
 _PACKAGES = {
     "s3": "s3fs",
     "s3a": "s3fs",
@@ -42,8 +42,8 @@ def redact(text: str) -> str:
 
 def list_url(url: str) -> list[Entry]:
     """The object at a URL, or those under a prefix or a glob, by name."""
-    with _explained(url):
-        filesystem, path = _filesystem(url)
+    with explained(url):
+        filesystem, path = filesystem_of(url)
         if url.startswith("http"):  # the web has no folders, and `?` is no wildcard there
             return [_entry(url, filesystem.info(path))]
         if re.search(r"[*?\[]", path):
@@ -63,7 +63,7 @@ def list_url(url: str) -> list[Entry]:
 
 
 def open_url(url: str) -> BinaryIO:
-    with _explained(url):
+    with explained(url):
         return cast(BinaryIO, io.BufferedReader(_ResumingReader(url), _FIRST_REQUEST_BYTES))
 
 
@@ -72,7 +72,7 @@ class _ResumingReader(io.RawIOBase):
 
     def __init__(self, url: str) -> None:
         self._url = url
-        self._filesystem, self._path = _filesystem(url)
+        self._filesystem, self._path = filesystem_of(url)
         self._size_bytes: int = self._filesystem.size(self._path)
         self._position = 0
         self._held_start, self._held = 0, b""
@@ -94,7 +94,7 @@ class _ResumingReader(io.RawIOBase):
             # Requests grow while reading goes straight on, so that a look at a header stays cheap.
             straight_on = self._position == self._held_start + len(self._held)
             ahead = min(4 * len(self._held), _LARGEST_REQUEST_BYTES) if straight_on else 0
-            with _explained(self._url):
+            with explained(self._url):
                 self._fetch(min(self._position + max(len(buffer), ahead), self._size_bytes))
         start = self._position - self._held_start
         piece = memoryview(self._held)[start : start + len(buffer)]
@@ -103,7 +103,7 @@ class _ResumingReader(io.RawIOBase):
         return len(piece)
 
     def _fetch(self, end: int) -> None:
-        for wait_s in (*_RETRY_WAITS_S, None):
+        for wait_s in (*RETRY_WAITS_S, None):
             try:
                 data = self._filesystem.cat_file(self._path, start=self._position, end=end)
                 if len(data) not in (end - self._position, self._size_bytes):
@@ -120,7 +120,7 @@ class _ResumingReader(io.RawIOBase):
         self._held = data
 
 
-def _filesystem(url: str) -> tuple[Any, str]:
+def filesystem_of(url: str) -> tuple[Any, str]:
     import fsspec
 
     filesystem, path = fsspec.core.url_to_fs(url)
@@ -135,7 +135,7 @@ def _entry(url: str, info: dict[str, Any]) -> Entry:
 
 
 @contextmanager
-def _explained(url: str) -> Iterator[None]:
+def explained(url: str) -> Iterator[None]:
     name, scheme = redact(url), url.split("://")[0]
     try:
         yield

@@ -27,16 +27,16 @@ GROUPINGS = {"tier": "priority", "priority": "priority", "scheduling-class": "sc
 TIERS = {"free": 99, "best-effort batch": 115, "mid": 119, "production": 359, "monitoring": 2**63}
 """The highest priority of each tier of 2019."""
 
-# A shuffled event: collection ID, instance index, time and type. Every legal value fits.
-_EVENT = Struct("<qqqB")
-_KEYED_EVENT = Struct("<16sqB")
-_LABELLED_EVENT = Struct("<qqqBq")
-_KEYED_LABELLED_EVENT = Struct("<16sqBq")
-_NO_LABEL = 2**63 - 1
+# While folding, an event is one int that sorts by time and then type: time << 8 | type. The hot
+# loops spell the 8 and its mask out, because names cost time there.
+_LAST = 16  # a flag on the type of an instance's last event
+_FIRST_INSIDE, _FIRST_AFTER = 1 << 8, AFTER_WINDOW_US << 8
 
-# While folding, an event is one int that sorts by time and then type: time << 5 | type.
-# The fifth bit marks an instance's last event. The hot loops spell these out, as names cost time.
-_LAST = 16
+# A shuffled event is its collection ID, instance index, type and time: every legal value fits. Read
+# back across the border of the last two, it gives that int's low 64 bits with no arithmetic.
+_EVENT, _KEY_LOW_HIGH = Struct("<qqBq"), Struct("<16sQB")
+_LABELLED_EVENT, _KEY_LOW_HIGH_LABEL = Struct("<qqBqq"), Struct("<16sQBq")
+_NO_LABEL = 2**63 - 1
 
 Group = int | str | None
 Events = list[int]
@@ -61,7 +61,7 @@ def sum_instances(instances: Iterable[Events], group: Group = None) -> Totals:
     for events in instances:
         events.sort()
         for event in reversed(events):
-            if (state := event & 15) in TERMINAL:
+            if (state := event & 255) in TERMINAL:
                 by_ending[state].append(events)
                 break
         else:
@@ -80,46 +80,48 @@ def _sum_lifecycles(lifecycles: list[Events]) -> Iterator[tuple[str, int | None,
     A run of one type counts from its first event. Marking the last event makes it differ from its
     own run, which gives the closing "x-x" of a run that nothing follows.
     """
-    durations_us: list[defaultdict[int, list[int]]] = [defaultdict(list) for _ in STATES]
-    censored_us: list[defaultdict[int, list[int]]] = [defaultdict(list) for _ in STATES]
-    attempts_us: defaultdict[int, int] = defaultdict(int)
-    running_us = 0
+    gaps: list[defaultdict[int, list[int]]] = [defaultdict(list) for _ in STATES]
+    censored_gaps: list[defaultdict[int, list[int]]] = [defaultdict(list) for _ in STATES]
+    attempts: defaultdict[int, list[int]] = defaultdict(list)
+    attempt = 0
     for events in lifecycles:
         events[-1] |= _LAST
-        since_us, before = events[0] >> 5, events[0] & 31
+        since = events[0]
+        before = since & 255
+        all_inside = since >= _FIRST_INSIDE and events[-1] < _FIRST_AFTER
         for event in events:
-            if (state := event & 31) == before:
-                continue
-            time_us = event >> 5
-            if since_us and time_us != AFTER_WINDOW_US:
-                durations_us[before][state].append(time_us - since_us)
-                if before in RUNNING:
-                    running_us += time_us - since_us
-            else:
-                censored_us[before][state].append(time_us - since_us)
-            if running_us and state not in RUNNING:
-                attempts_us[state] += running_us
-                running_us = 0
-            since_us, before = time_us, state
+            if (state := event & 255) != before:
+                if all_inside or (since >= _FIRST_INSIDE and event < _FIRST_AFTER):
+                    gaps[before][state].append(gap := event - since)
+                    if before in RUNNING:
+                        attempt += gap
+                else:
+                    censored_gaps[before][state].append(event - since)
+                if attempt and state not in RUNNING:
+                    attempts[state].append(attempt)
+                    attempt = 0
+                since, before = event, state
 
-    for table, count, total in ((durations_us, "count", "sum_us"), (censored_us, "censored", "censored_us")):
+    # A gap between two events is their duration << 8, plus the difference of their types.
+    for table, count, total in ((gaps, "count", "sum_us"), (censored_gaps, "censored", "censored_us")):
         for before, row in enumerate(table):
             for state, values in row.items():
-                yield count, before, state & 15, len(values)
-                yield total, before, state & 15, sum(values)
-    for state, total_us in attempts_us.items():
-        yield "attempt_us", None, state & 15 if state & 15 in TERMINAL else None, total_us
+                yield count, before, state & ~_LAST, len(values)
+                yield total, before, state & ~_LAST, (sum(values) - len(values) * (state - before)) >> 8
+    for state, values in attempts.items():
+        # An attempt's gaps add up to one gap, whose types differ by less than 128.
+        if total_us := sum([(gap + 128) >> 8 for gap in values]):
+            yield "attempt_us", None, state & ~_LAST if state & ~_LAST in TERMINAL else None, total_us
 
 
 class _Packer:
     def __init__(self, buckets: int, tally: Tally, label_column: str | None) -> None:
         self._blocks = [bytearray() for _ in range(buckets)]
-        self._adders = [block.extend for block in self._blocks]
         self._counts = tally.counts
         self._label_column = label_column
 
     def add(self, records: Sequence[Any]) -> None:
-        adders, buckets, label_column = self._adders, len(self._adders), self._label_column
+        blocks, buckets, label_column = self._blocks, len(self._blocks), self._label_column
         pack, pack_labelled = _EVENT.pack, _LABELLED_EVENT.pack
         not_jobs = incomplete = 0
         for row in records:
@@ -129,13 +131,13 @@ class _Packer:
             collection, index = row.collection_id, row.instance_index
             try:
                 if label_column is None:
-                    packed = pack(collection, index, row.time, row.type)
+                    packed = pack(collection, index, row.type, row.time)
                 else:
-                    packed = pack_labelled(collection, index, row.time, row.type, _label(row, label_column))
+                    packed = pack_labelled(collection, index, row.type, row.time, _label(row, label_column))
             except error:  # one of them is None
                 incomplete += 1
             else:
-                adders[(collection + index) % buckets](packed)
+                blocks[(collection + index) % buckets] += packed
         self._counts.update(rows=len(records), rows_not_jobs=not_jobs, rows_incomplete=incomplete)
 
     def drain(self) -> Iterator[tuple[int, bytes]]:
@@ -175,8 +177,8 @@ class TransitionsKernel(PackingKernel):
             return _fold_labelled(blocks, _tier if self.by == "tier" else int)
         instances: defaultdict[bytes, Events] = defaultdict(list)
         for block in blocks:
-            for key, time_us, state in _KEYED_EVENT.iter_unpack(block):
-                instances[key].append(time_us << 5 | state)
+            for key, low, high in _KEY_LOW_HIGH.iter_unpack(block):
+                instances[key].append(high << 64 | low if high else low)
         return sum_instances(instances.values())
 
     def merge(self, left: Totals, right: Totals) -> Totals:
@@ -209,8 +211,8 @@ def _fold_labelled(blocks: Iterable[bytes], group_of: Callable[[int], Group]) ->
     instances: defaultdict[bytes, Events] = defaultdict(list)
     firsts: dict[bytes, tuple[int, int]] = {}
     for block in blocks:
-        for key, time_us, state, label in _KEYED_LABELLED_EVENT.iter_unpack(block):
-            instances[key].append(event := time_us << 5 | state)
+        for key, low, high, label in _KEY_LOW_HIGH_LABEL.iter_unpack(block):
+            instances[key].append(event := high << 64 | low if high else low)
             if key not in firsts or (event, label) < firsts[key]:
                 firsts[key] = event, label
     by_label: defaultdict[int, list[Events]] = defaultdict(list)

@@ -16,7 +16,7 @@ from xxhash import xxh64_intdigest
 from perfsuite.formats.borg.reading import EventSplit
 from perfsuite.formats.borg.schema import HEADERLESS_2011
 from perfsuite.formats.delimited import Dialect, row_batches
-from perfsuite.formats.json_lines import BadValue, _decode_line
+from perfsuite.formats.json_lines import BadValue, decode_line
 from perfsuite.formats.parquet import RowGroups, arrow_batches
 from perfsuite.formats.text import Range
 from perfsuite.splits import Batch
@@ -86,7 +86,7 @@ class SampledSplit(EventSplit):
         for place, line in enumerate(lines):
             line = line.removeprefix(codecs.BOM_UTF8)
             try:
-                events = _decode_line(line, decoder, self._rescued)
+                events = decode_line(line, decoder, self._rescued)
             except BadValue as bad:
                 tally.add_damage(self.text.damage(offset, bad.problem, bad.fix, place))
                 continue

@@ -144,12 +144,12 @@ class RemoteTree:
 
     @cached_property
     def _connection(self) -> tuple[Any, str]:
-        return remote._filesystem(self.root)
+        return remote.filesystem_of(self.root)
 
     def _request(self, path: str, ask: Callable[[Any, str], R]) -> R | None:
-        with remote._explained(f"{self.root}/{path}"):
+        with remote.explained(f"{self.root}/{path}"):
             filesystem, root = self._connection
-            waits_s = list(remote._RETRY_WAITS_S)
+            waits_s = list(remote.RETRY_WAITS_S)
             while True:
                 try:
                     return ask(filesystem, f"{root.rstrip('/')}/{path}" if root else path)
