@@ -37,6 +37,7 @@ def read_meta(path: PathLike | None) -> dict[str, str]:
 
 
 def _pairs(name: str, text: str) -> dict[str, str]:
+    text = re.sub(r"\Asep=(.)", r"\1", text)  # Excel's hint becomes an empty row, with the separator in it
     separator = re.search(r"[,;\t]", re.sub(r'"[^"]*"|^#.*', "", text, flags=re.MULTILINE))
     delimiter = separator[0] if separator else ","
     reader = csv.reader(
@@ -51,7 +52,9 @@ def _pairs(name: str, text: str) -> dict[str, str]:
                 raise InputError(f"{name} has no key and value in line {reader.line_num:,}.", _FIX)
             key, value = cells[:2]
             is_header = (key.lower(), value.lower()) == ("key", "value")
-            if not is_header and pairs.setdefault(key, value) != value:
+            if not value:  # a title, most likely
+                notices.note(f"passed over line {reader.line_num:,} of {name}, which has no value.")
+            elif not is_header and pairs.setdefault(key, value) != value:
                 raise InputError(
                     f"{name} gives {key} a second value in line {reader.line_num:,}.", "Keep one."
                 )

@@ -18,8 +18,9 @@ class SchedulerRecorder(SchedulerPlugin):
     limit on their number.
     """
 
-    def __init__(self, name: str, driver: Identity) -> None:
+    def __init__(self, name: str, client_id: str, driver: Identity) -> None:
         self.name = name
+        self._client_id = client_id
         self._driver = driver
         self._launched: dict[Hashable, dict[str, Any]] = {}
         self._ended: list[dict[str, Any]] = []
@@ -31,6 +32,14 @@ class SchedulerRecorder(SchedulerPlugin):
 
     def add_worker(self, scheduler: Any, worker: str) -> None:
         self._workers.add(worker)
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        """A driver that was killed cannot take the plugins off, and they would grow for ever."""
+        if client == self._client_id:
+            if self._watch:
+                self._watch.stop()
+            scheduler.remove_plugin(self.name)
+            scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self.name)
 
     def transition(self, key: Any, start: Any, finish: Any, *args: Any, **message: Any) -> None:
         task = self._scheduler.tasks[key]

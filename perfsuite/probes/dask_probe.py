@@ -29,7 +29,7 @@ class DaskProbe:
         with ExitStack() as plugins, _sent_by_value():
             plugins.callback(client.unregister_worker_plugin, name)
             client.register_plugin(dask_plugins.WorkerRecorder(driver), name=name)
-            client.register_plugin(dask_plugins.SchedulerRecorder(name, driver), name=name)
+            client.register_plugin(dask_plugins.SchedulerRecorder(name, client.id, driver), name=name)
             plugins.callback(client.unregister_scheduler_plugin, name)
             self._plugins = plugins.pop_all()
 

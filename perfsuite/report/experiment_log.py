@@ -132,7 +132,7 @@ class ExperimentLog:
             rows = self._rows(text, delimiter)
             header = next((row for row in rows if _name(_FIRST_COLUMNS[0]) in map(_name, row)), None)
             if header is not None:
-                has_commas = any(re.fullmatch(r"\d+,\d+", cell) for row in rows for cell in row[:1])
+                has_commas = any(re.fullmatch(r"\d+,\d+", cell) for row in rows for cell in row)
                 line_end = re.search(r"\r\n|\n|\r|$", text)
                 return _Layout(
                     header,

@@ -7,7 +7,7 @@ import dask.bag
 import dask.dataframe
 import pandas
 import pytest
-from distributed import span
+from distributed import Client, span
 
 import perfsuite
 from perfsuite.kernels.metric_rows import STAGE, TASK
@@ -26,7 +26,7 @@ def test_python_cpu_and_memory_on_dask_are_within_15_percent(dask_client):
     burn = burner(2, 150 * MIB)
     with perfsuite.measure(dask_client) as m:
         dask_client.gather([dask_client.submit(burn, one, workers=[one]) for one in dask_client.nthreads()])
-    assert m.cpu_s == pytest.approx(4, rel=0.15)
+    assert 3.9 < m.cpu_s == pytest.approx(m.processes.cpu_s.sum(), abs=0.1)  # with the scheduler's own
     assert m.peak_memory_bytes - m.start_memory_bytes == pytest.approx(300 * MIB, rel=0.15)
     assert list(m.tasks.executorCpuTime) == pytest.approx([2000, 2000], rel=0.05)
     assert list(m.processes.cpu_s.nlargest(2)) == pytest.approx([2, 2], rel=0.15)
@@ -93,6 +93,18 @@ def test_no_dask_plugin_is_left_behind_after_nesting_or_an_exception(dask_client
     assert (list(inner.tasks.successful), list(outer.tasks.successful)) == ([True], [True, False])
     assert outer.tasks.executorCpuTime.notna().all()
     assert plugins(dask_client) == before
+
+
+def test_a_dask_client_that_goes_away_keeps_its_timing_and_leaves_no_plugin(dask_client, caplog):
+    before = plugins(dask_client)
+    with Client(dask_client.scheduler.address, set_as_default=False) as other, perfsuite.measure(other) as m:
+        assert plugins(dask_client) != before
+        other.close()
+    deadline_s = time.monotonic() + 30
+    while plugins(dask_client) != before:
+        assert time.monotonic() < deadline_s
+        time.sleep(0.02)
+    assert m.wall_s > 0 and "Dask gave no report (the client was closed)" in caplog.text
 
 
 def test_dask_tasks_that_outlast_the_block_are_named(dask_client, caplog):

@@ -146,7 +146,13 @@ def test_a_wrong_file_is_refused_before_the_fit(folder, content, meta, message):
 
 
 @pytest.mark.parametrize(
-    "text", ["a,1\nb,x y", "\ufeffkey;value\r\na;1\r\n\r\nb;x y;\r\n", '# note, here\na\t1\n"b"\t x y\n']
+    "text",
+    [
+        "a,1\nb,x y",
+        "sep=;\nMy data;\na;1\nb;x y",
+        "\ufeffkey;value\r\na;1\r\n\r\nb;x y;\r\n",
+        '# note, here\na\t1\n"b"\t x y\n',
+    ],
 )
 def test_a_meta_file_reads_the_same_however_it_was_saved(folder, text):
     (folder / "meta").write_bytes(text.encode())

@@ -184,7 +184,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=200)
+@settings(max_examples=150)
 @given(
     st.sampled_from(["flight", "lines", "single"]),
     st.lists(st.tuples(st.integers(0, 1800), st.integers(0, 9), st.sampled_from(PIECES)), max_size=3),

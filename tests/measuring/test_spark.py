@@ -30,7 +30,8 @@ def test_failed_spark_attempts_have_rows(local_spark):
 
 def test_python_cpu_and_memory_on_spark_are_within_15_percent(local_spark):
     burnt = saved(local_spark, "burnt.json")
-    assert burnt["cpu_s"] == pytest.approx(4, rel=0.15)
+    in_python_s = sum(process["cpu_s"] for process in burnt["processes"] if process["name"] != "java")
+    assert burnt["cpu_s"] >= in_python_s == pytest.approx(4, rel=0.15)  # the JVM's share depends on the load
     assert burnt["peak_memory_bytes"] - burnt["start_memory_bytes"] == pytest.approx(300 * MIB, rel=0.15)
     assert burnt["stageSummary"]["executorCpuTime"] < 500
     assert max(beat["workers"] for beat in burnt["heartbeat"]) == 2
