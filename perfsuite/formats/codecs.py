@@ -21,7 +21,7 @@ else:
 # Small enough for a block and the objects decoded from it to stay in the processor's cache.
 BLOCK_BYTES = 128 * KIB
 _READ_BYTES = 64 * KIB
-_CORRUPTION: tuple[type[Exception], ...] = (igzip_lib.IsalError, zstd.ZstdError, lzma.LZMAError, OSError)
+_CORRUPTION: tuple[Any, ...] = (igzip_lib.IsalError, zstd.ZstdError, lzma.LZMAError, OSError)
 
 
 class BrokenStream(Exception):

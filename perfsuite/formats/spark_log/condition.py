@@ -1,13 +1,16 @@
 """What is amiss with each log. Workers put it in the tally, so that a retried task says it once."""
 
+import json
+import re
 from dataclasses import dataclass, field
 
 from perfsuite.splits import Plan
 from perfsuite.tally import Tally
 from perfsuite.units import counted
 
-CUT, DAMAGED, UNREADABLE = "cut", "damaged", "unreadable"
-_PREFIX = "spark-log\0"
+CUT, DAMAGED, UNREADABLE = "early ends", "damaged lines", "unreadable parts"
+# A user's kernel shows its counts by name, so the names are for people too.
+_COUNT_NAME = re.compile(rf'({CUT}|{DAMAGED}|{UNREADABLE}) in ("(?:[^"\\]|\\.)*")(?:: (.*))?', re.DOTALL)
 
 
 @dataclass
@@ -19,7 +22,7 @@ class Condition:
 
 
 def record(tally: Tally, log: str, kind: str, detail: str = "") -> None:
-    tally.counts[f"{_PREFIX}{kind}\0{log}\0{detail}"] += 1
+    tally.counts[f"{kind} in {json.dumps(log)}" + f": {detail}" * bool(detail)] += 1
 
 
 def conditions(plan: Plan, tally: Tally) -> dict[str, Condition]:
@@ -27,9 +30,9 @@ def conditions(plan: Plan, tally: Tally) -> dict[str, Condition]:
     found = {log: Condition(list(warnings)) for log, warnings in plan.facts["logs"].items()}
     found |= {name: Condition(unreadable=why) for name, why in plan.facts["unreadable"].items()}
     for key, count in sorted(tally.counts.items()):
-        if not key.startswith(_PREFIX):
+        if not (name := _COUNT_NAME.fullmatch(key)):
             continue
-        _, kind, log, detail = key.split("\0", 3)
+        kind, log, detail = name[1], json.loads(name[2]), name[3]
         if kind == UNREADABLE:
             found[log].unreadable = detail
         elif kind == CUT:
