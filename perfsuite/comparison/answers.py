@@ -1,6 +1,5 @@
 """Finding where two answers differ."""
 
-import hashlib
 import json
 import math
 from dataclasses import dataclass
@@ -44,10 +43,6 @@ def first_difference(left: Any, right: Any, labels: tuple[str, str], tolerance: 
             return Difference(path, labels, (_shown(one), _shown(other)))
         pending.extend(((*path, step), ours, theirs) for step, ours, theirs in reversed(steps))
     return None
-
-
-def digest(answer: Any) -> str:
-    return hashlib.sha256(json.dumps(answer).encode()).hexdigest()
 
 
 def _item(items: list[Any], index: int) -> Any:

@@ -1,6 +1,8 @@
 """One running engine and the job that it is timed on."""
 
 import gc
+import hashlib
+import json
 import pickle
 import time
 from collections.abc import Sequence
@@ -33,6 +35,7 @@ class Bench:
         self._engine = engine
         self._job: Job
         self._result: Any = None
+        self._fingerprint: bytes | None = None
         self._tally = Tally()
         self._probes = ExitStack()
         self._recording: Recording
@@ -42,6 +45,7 @@ class Bench:
 
     def load(self, pickled_kernel: bytes, splits: Sequence[Split], skip_bad: bool) -> None:
         self._job = Job(pickle.loads(pickled_kernel), splits, skip_bad=skip_bad)
+        self._fingerprint = None
 
     def trial(self) -> float:
         """Read, fold, merge and finish once. Returns the wall time in seconds."""
@@ -51,11 +55,19 @@ class Bench:
             self._result = self._job.kernel.finish(state)
         return time.perf_counter() - began_s
 
-    def take_answer(self) -> tuple[Any, int]:
-        """The last trial's result, and its count of damaged records. The next trial inherits no garbage."""
-        answer, self._result = to_jsonable(self._result), None
-        gc.collect()
-        return answer, self._tally.damaged
+    def damaged(self) -> int:
+        return self._tally.damaged
+
+    def take_answer(self) -> str | None:
+        """The last trial's result as JSON, or None if it is the same as the one before.
+
+        Turning a large result into JSON can take longer than the trial, and pickling it does not.
+        """
+        fingerprint, before = _fingerprint(self._result), self._fingerprint
+        answer = None if fingerprint and fingerprint == before else json.dumps(to_jsonable(self._result))
+        self._result, self._fingerprint = None, fingerprint
+        gc.collect()  # the next trial inherits no garbage
+        return answer
 
     def watch_cluster(self) -> None:
         self._recording = self._probes.enter_context(record(self._handle()))
@@ -83,3 +95,10 @@ class Bench:
 
     def _handle(self) -> Any:
         return getattr(self._engine, "client", None) or getattr(self._engine, "context", None)
+
+
+def _fingerprint(result: object) -> bytes | None:
+    try:
+        return hashlib.sha256(pickle.dumps(result)).digest()
+    except Exception:  # a result need not be picklable
+        return None

@@ -1,15 +1,16 @@
 """Running a comparison: start, warm up, check the answers, then time the engines in turns."""
 
+import hashlib
+import json
 import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Any
 
 from perfsuite import notices
-from perfsuite.comparison.answers import Difference, digest, first_difference
+from perfsuite.comparison.answers import Difference, first_difference
 from perfsuite.comparison.bench import Bench, ClusterUsage
 from perfsuite.comparison.contenders import Contender, open_contender
 from perfsuite.comparison.lineup import Lineup
@@ -59,7 +60,7 @@ class Trials:
         self._kernel, self._settings = pickled_kernel, settings
         # Smallest first: a process seldom gives back the memory that a larger input made it take.
         self._plans = dict(sorted(plans.items(), key=lambda item: item[1].input_bytes))
-        self._first_answers: dict[str, tuple[str, Any]] = {}
+        self._first_answers: dict[str, tuple[str, str]] = {}
         self._findings = Findings()
         self._timed_s = self._core_time_s = self._other_work_s = 0.0
 
@@ -118,7 +119,8 @@ class Trials:
         plan = self._plans[input_name]
         contender.ask(Bench.load, self._kernel, plan.splits, self._settings.skip_bad)
         warm_up_s = contender.ask(Bench.trial)
-        answer, damaged = contender.ask(Bench.take_answer)
+        answer = contender.ask(Bench.take_answer)
+        assert answer is not None
         run = Run(
             label=label,
             engine=contender.name,
@@ -128,12 +130,12 @@ class Trials:
             input_bytes=plan.input_bytes,
             startup_s=contender.startup_s,
             warm_up_s=warm_up_s,
-            answer_sha256=digest(answer),
+            answer_sha256=hashlib.sha256(answer.encode()).hexdigest(),
         )
         self._findings.runs.append(run)
         if input_name not in self._first_answers:
             self._first_answers[input_name] = label, answer
-            self._findings.damaged += damaged
+            self._findings.damaged += contender.ask(Bench.damaged)
         self._check(answer, label, input_name)
         return run
 
@@ -148,7 +150,7 @@ class Trials:
         for number in range(1, repeat + 1):
             for contender, run in zip(contenders, runs, strict=True):
                 self._time(contender, run)
-                self._check(contender.ask(Bench.take_answer)[0], f"{run.label}, trial {number}", run.input)
+                self._check(contender.ask(Bench.take_answer), f"{run.label}, trial {number}", run.input)
 
     def _time(self, contender: Contender, run: Run) -> None:
         if contender.is_remote:
@@ -170,8 +172,11 @@ class Trials:
             self._core_time_s += took_s * (run.cores or usable_cores())
             self._other_work_s += busy_s - usage.cpu_s - usage.probe_cpu_s
 
-    def _check(self, answer: Any, label: str, input_name: str) -> None:
+    def _check(self, answer: str | None, label: str, input_name: str) -> None:
         first_label, first = self._first_answers[input_name]
-        if difference := first_difference(first, answer, (first_label, label), self._settings.tolerance):
+        if answer is None or answer == first:
+            return
+        labels, tolerance = (first_label, label), self._settings.tolerance
+        if difference := first_difference(json.loads(first), json.loads(answer), labels, tolerance):
             self._findings.difference = difference
             raise _AnswersDiffer
