@@ -49,8 +49,9 @@ def execute(
     with blame_kernel(kernel, "finishing"):
         result = kernel.finish(state)
     start_up = f", after {format_seconds(ready_s - began_s)} of start-up" if ready_s - began_s > 0.1 else ""
+    read_bytes = tally.counts["bytes_read"] or plan.input_bytes  # some plans only estimate
     notices.inform(
-        f"Read {counted(plan.files, 'file')} ({format_bytes(tally.counts['bytes_read'] or plan.input_bytes)}) "
+        f"Read {counted(plan.files, 'file')} ({format_bytes(read_bytes)}) "
         f"in {format_seconds(done_s - ready_s)} on {where}{start_up}."
     )
     tally.earliest_damage = locate(tally.earliest_damage)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from perfsuite.tally import Tally
+from perfsuite.tally import Damage, Tally
 
 R = TypeVar("R")
 
@@ -41,6 +41,26 @@ class Split(Protocol):
 
     def check_visible(self) -> None:
         """Raise InputError if this process cannot see the data."""
+
+
+@dataclass(frozen=True)
+class UnusableFile:
+    """Stops the run, or counts as one damaged record where those are skipped."""
+
+    damage: Damage
+    source = None
+    weight_bytes = 0
+
+    @property
+    def name(self) -> str:
+        return self.damage.file
+
+    def check_visible(self) -> None:
+        """There is nothing to read."""
+
+    def batches(self, tally: Tally) -> Iterator[Batch]:
+        tally.add_damage(self.damage)
+        yield from ()
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,14 @@ from perfsuite.engines import EngineChoice, EngineOptions
 from perfsuite.engines.checkpoint import RESUMED
 from perfsuite.errors import InputError
 from perfsuite.execution import execute, plan_for
+from perfsuite.formats.borg.planning import with_column
 from perfsuite.formats.files import Inputs
 from perfsuite.kernels.transitions import GROUPINGS, TransitionsKernel
 from perfsuite.results.transitions import Transitions
+from perfsuite.splits import Plan
+
+TIER_IF_RECORDED = "tier if recorded"
+"""What a page is split by when the user names nothing."""
 
 
 def transitions(
@@ -29,19 +34,27 @@ def transitions(
     of each instance's first event. A killed run resumes from the `checkpoint` folder.
     """
     options = EngineOptions(engine, workers, address, memory_limit)
-    by = by and by.replace("_", "-")
-    if by is not None and by not in GROUPINGS:
-        raise InputError(f"cannot split by {by!r}.", f"Choose one of {', '.join(GROUPINGS)}.")
-    kernel = TransitionsKernel(by)
-    plan = plan_for(kernel, inputs)
-    if by == "tier" and plan.facts["year"] == 2011:
-        raise InputError(
-            "tiers are ranges of 2019's priorities, and this trace is 2011's.", "Use --by priority."
-        )
+    kernel, plan = _prepare(inputs, by and by.replace("_", "-"))
     answer = execute(kernel, plan, options, skip_bad=skip_bad, checkpoint=checkpoint)
     if checkpoint is not None:
         resumed = answer.tally.counts[RESUMED]
         notices.inform(
             f"{resumed:,} of {len(plan.splits):,} splits came from the checkpoint in {checkpoint}."
         )
-    return Transitions(answer, by)
+    return Transitions(answer, kernel.by)
+
+
+def _prepare(inputs: Inputs, by: str | None) -> tuple[TransitionsKernel, Plan]:
+    if by == TIER_IF_RECORDED:
+        plan = plan_for(TransitionsKernel(), inputs)
+        widened = with_column(plan, "priority") if plan.facts["year"] == 2019 else None
+        return TransitionsKernel("tier" if widened else None), widened or plan
+    if by is not None and by not in GROUPINGS:
+        raise InputError(f"cannot split by {by!r}.", f"Choose one of {', '.join(GROUPINGS)}.")
+    kernel = TransitionsKernel(by)
+    plan = plan_for(kernel, inputs)
+    if by == "tier" and plan.facts["year"] == 2011:
+        raise InputError(
+            "tiers are ranges of 2019's priorities, and this is 2011's trace.", "Use --by priority."
+        )
+    return kernel, plan

@@ -20,19 +20,19 @@ class Output:
         self, result_type: "type[Result]", format: str | None, path: str | None, table: str | None = None
     ) -> None:
         self._path = None if path == "-" else path
-        self._format = result_type._choose_format(format, self._path)
+        self.format = result_type._choose_format(format, self._path)
         self._table = result_type._choose_table(table)
         if self._path:
             check_writable(self._path)
-        elif self._format == "parquet" and sys.stdout.isatty():
+        elif self.format == "parquet" and sys.stdout.isatty():
             raise InputError("Parquet is not for a terminal.", "Name a file with -o.")
 
     def write(self, result: "Result") -> None:
         if self._path:
-            result.save(self._path, self._format, table=self._table)
+            result.save(self._path, self.format, table=self._table)
             return
         try:
-            result._write(sys.stdout.buffer, self._format, self._table)
+            result._write(sys.stdout.buffer, self.format, self._table)
             sys.stdout.buffer.flush()
         except OSError as error:
             # Python flushes once more at exit, and would print a traceback.

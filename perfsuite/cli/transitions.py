@@ -39,11 +39,12 @@ def transitions(
 ) -> None:
     """Time between states in a Borg trace, by how instances ended."""
     import perfsuite
+    from perfsuite.api.transitions import TIER_IF_RECORDED
 
     destination = Output(perfsuite.Transitions, format, output, table)
     result = perfsuite.transitions(
         inputs,
-        by=by,
+        by=by or (TIER_IF_RECORDED if destination.format == "html" else None),
         engine=engine,
         workers=workers,
         address=address,

@@ -1,9 +1,9 @@
 """Running a job on Dask bags."""
 
 import pickle
+import time
 import uuid
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -19,7 +19,7 @@ from perfsuite.engines.preflight import make_check, raise_complaint
 from perfsuite.engines.progress import Progress
 from perfsuite.errors import EngineError
 
-_POLL_S = 0.1
+_POLL_S = 0.005
 _WORKER_WAIT_S = 60
 
 
@@ -57,10 +57,11 @@ class DaskEngine(Engine):
         self.client.subscribe_topic(topic, lambda event: tasks.hear(Notice(*event[1])))
         future = self.client.compute(build_graph(tasks, is_grouped, topic))
         try:
-            while not (failed := tasks.early_failure()):
-                with suppress(TimeoutError):
-                    return bytes(future.result(timeout=_POLL_S))
-            return failed
+            while not future.done():  # `result(timeout)` has a race at the moment that it times out
+                if failed := tasks.early_failure():
+                    return failed
+                time.sleep(_POLL_S)
+            return bytes(future.result())
         finally:
             if self.client.status == "running":
                 future.cancel()
@@ -74,7 +75,10 @@ class DaskEngine(Engine):
                 f"the Dask cluster has had no worker for {_WORKER_WAIT_S} s.",
                 "Start one, or scale the cluster up.",
             ) from None
-        raise_complaint(self.client.run(make_check(job)).values())
+        raise_complaint(self.client.run(make_check(job.splits)).values())
+        raise_complaint(
+            [self.client.run_on_scheduler(make_check([], "the scheduler"))]
+        )  # it unpickles the graph
 
     def _memory_per_thread_bytes(self) -> int | None:
         workers = self.client.scheduler_info().get("workers", {}).values()

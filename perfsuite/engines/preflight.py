@@ -1,10 +1,10 @@
 """Checking, before the work starts, that a cluster's workers can do it."""
 
 import pickle
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
-from perfsuite.engines.job import Job
 from perfsuite.errors import EngineError
+from perfsuite.splits import Split
 from perfsuite.version import VERSION
 
 _SPLITS_CHECKED = 8
@@ -12,26 +12,26 @@ _SPLITS_CHECKED = 8
 Complaint = tuple[str, str] | None
 
 
-def make_check(job: Job) -> Callable[[], Complaint]:
+def make_check(splits: Sequence[Split], role: str = "a worker") -> Callable[[], Complaint]:
     """A function for each worker to run. A closure travels by value, so it runs without perfsuite."""
-    step = max(1, len(job.splits) // _SPLITS_CHECKED)
-    pickled_splits, version = pickle.dumps([*job.splits[::step], *job.splits[-1:]]), VERSION
-    install = f"Install perfsuite {version}, with its dependencies, in the Python that the workers run."
+    step = max(1, len(splits) // _SPLITS_CHECKED)
+    pickled_splits, version = pickle.dumps([*splits[::step], *splits[-1:]]), VERSION
+    install = f"Install perfsuite {version}, with its dependencies, in the Python that the cluster runs."
 
     def check():  # type: ignore[no-untyped-def]  # an annotation would be pickled too
         import socket
 
-        worker = f"a worker on {socket.gethostname()}"
+        worker = f"{role} on {socket.gethostname()}"
         try:
             import perfsuite
 
             if (theirs := getattr(perfsuite, "__version__", "of no version")) != version:
                 return f"{worker} has perfsuite {theirs}, and the driver has {version}.", install
-            splits = pickle.loads(pickled_splits)
+            checked = pickle.loads(pickled_splits)
         except ImportError as error:
             return f"{worker} cannot import {error.name or 'perfsuite'}.", install
         try:
-            for split in splits:
+            for split in checked:
                 split.check_visible()
         except perfsuite.InputError as error:
             fix = "Put the input on a shared file system, under the same path, or in an object store."

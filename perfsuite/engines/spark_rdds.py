@@ -50,7 +50,7 @@ class SparkEngine(Engine):
 
     def _run(self, job: Job, progress: Progress) -> Outcome:
         if not re.fullmatch(r"local(\[.*\])?", str(self.context.master)):
-            check = make_check(job)
+            check = make_check(job.splits)
             slots = self.context.parallelize(range(2 * self.workers), 2 * self.workers)
             raise_complaint(self._watched(slots.map(lambda _: check()).collect, lambda: None))
         tasks = DistributedJob(job, progress, self.workers, self._memory_limit_bytes)
@@ -71,6 +71,7 @@ class SparkEngine(Engine):
         depth = 1 if tasks.partitions <= _MERGED_BY_DRIVER else 2
         reduce = partial(outcomes.treeReduce, partial(_merge, worker), depth)
         outcome: Outcome = pickle.loads(self._watched(reduce, early_failure))
+        early_failure()  # the last notices complete the bar
         return outcome
 
     def _watched(self, action: Callable[[], T], early_result: Callable[[], T | None]) -> T:

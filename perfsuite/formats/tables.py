@@ -11,14 +11,13 @@ from functools import partial
 from perfsuite import notices
 from perfsuite.errors import InputError
 from perfsuite.formats import parquet
-from perfsuite.formats.borg.reading import UnusableFile
 from perfsuite.formats.codecs import BrokenStream
 from perfsuite.formats.delimited import guess_dialect, record_ranges
 from perfsuite.formats.files import InputFile, Inputs, as_paths, find_files, note_passed_over
 from perfsuite.formats.remote import redact
 from perfsuite.formats.table_splits import Columns, CsvSplit, JsonSplit, LineSplit, ParquetSplit
 from perfsuite.formats.text import TextFile
-from perfsuite.splits import Plan, Split
+from perfsuite.splits import Plan, Split, UnusableFile
 from perfsuite.tally import Damage
 
 _REMOTE_FILES_AT_ONCE = 16

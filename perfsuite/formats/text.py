@@ -92,7 +92,7 @@ class TextFile:
         Holds one block and the line that it ends in. If the codec fails, that unfinished line is
         dropped and BrokenStream is raised.
         """
-        offset = max(span.start - 1, 0)
+        offset, end = max(span.start - 1, 0), span.end
         foreign = span.start > 0  # the line under way belongs to the range before
         unfinished = io.BytesIO()
         for block in self.blocks(offset):
@@ -101,8 +101,8 @@ class TextFile:
                 offset += skipped or len(block)
                 foreign, block = not skipped, block[skipped:] if skipped else b""
             elif offset == 0 and not unfinished.tell() and block.startswith(codecs.BOM_UTF8):
-                offset, block = 3, block[3:]
-            if span.end is not None and offset >= span.end:
+                offset, block, end = 3, block[3:], end and max(end, 4)  # the first line is still ours
+            if end is not None and offset >= end:
                 return
             cut = block.rfind(b"\n") + 1
             if unfinished.tell() + (block.find(b"\n") if cut else len(block)) > max_line_bytes:
@@ -113,8 +113,8 @@ class TextFile:
             unfinished.write(memoryview(block)[:cut])
             chunk, unfinished = unfinished.getvalue(), io.BytesIO()
             unfinished.write(memoryview(block)[cut:])
-            if span.end is not None and offset + len(chunk) >= span.end:
-                yield offset, chunk[: chunk.index(b"\n", span.end - offset - 1) + 1]
+            if end is not None and offset + len(chunk) >= end:
+                yield offset, chunk[: chunk.index(b"\n", end - offset - 1) + 1]
                 return
             yield offset, chunk
             offset += len(chunk)

@@ -44,6 +44,11 @@ def ending_name(key: str) -> str:
     return "no end" if key == "null" else STATES[int(key)]
 
 
+def ending_title(key: str, ending: Mapping[str, Any]) -> str:
+    how = "No end in the trace" if key == "null" else f"Ended in {ending_name(key)}"
+    return f"{how}: {counted(ending['instances'], 'instance')}"
+
+
 def group_name(key: str) -> str:
     return NOT_RECORDED if key == "null" else key
 
@@ -84,9 +89,8 @@ def _transitions_section(key: str, ending: Mapping[str, Any]) -> Section:
         )
         for before, after, sums in sorted(transitions(ending), key=lambda entry: -entry[2]["sum_us"])
     ]
-    how = "No end in the trace" if key == "null" else f"Ended in {ending_name(key)}"
-    title = f"{how}: {counted(ending['instances'], 'instance')}"
-    return Section(title, () if rows else ("No transitions.",), Table(_TRANSITION_COLUMNS, rows))
+    lines = () if rows else ("No transitions.",)
+    return Section(ending_title(key, ending), lines, Table(_TRANSITION_COLUMNS, rows))
 
 
 def _footnotes(document: Mapping[str, Any]) -> list[str]:

@@ -23,7 +23,8 @@ OTHER_TABLE = "another table of the trace"
 _DOCUMENTS = re.compile(
     r"readme.*|licen[cs]e.*|_success|.*\.(crc|md)|expected\.json|.*schema.*", re.IGNORECASE
 )
-_JSON_KEY = re.compile(rb'"([\w .-]{1,64})"\s*:')
+_NAME = r"[\w .-]{1,64}"
+_JSON_KEY = re.compile(rf'"({_NAME})"\s*:'.encode())
 _FORMATS = "Give it JSON Lines, CSV or Parquet files of instance, collection, task or job events."
 
 
@@ -70,7 +71,7 @@ def detect(file: InputFile, needed: Sequence[str]) -> EventFile | PassedOver | D
 def _detect_json_lines(
     text: TextFile, objects: Sequence[dict[str, Any]], needed: Sequence[str]
 ) -> EventFile | PassedOver | Damage:
-    names = dict.fromkeys(name for entry in objects for name in entry)
+    names = dict.fromkeys(name for entry in objects for name in entry if re.fullmatch(_NAME, name))
     schema = read_schema([*names], text.name)
     if schema is None and (schemas.is_other_table(names) or not schemas.names_events(text.name)):
         return _not_events(text, names)

@@ -4,19 +4,20 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 from perfsuite import notices
 from perfsuite.errors import InputError
 from perfsuite.formats.borg.detection import EventFile, PassedOver, detect, lacking
 from perfsuite.formats.borg.events import FIELDS, NEEDED
-from perfsuite.formats.borg.reading import EventSplit, UnusableFile
+from perfsuite.formats.borg.reading import EventSplit
 from perfsuite.formats.delimited import record_ranges
 from perfsuite.formats.files import InputFile, Inputs, as_paths, find_files, note_passed_over
 from perfsuite.formats.parquet import RowGroups
 from perfsuite.formats.remote import redact
 from perfsuite.formats.text import Range
-from perfsuite.splits import Plan, Split
+from perfsuite.splits import Plan, Split, UnusableFile
 from perfsuite.tally import Damage, locate
 
 _REMOTE_FILES_AT_ONCE = 16
@@ -53,6 +54,17 @@ def plan(inputs: Inputs, columns: Sequence[str] | None = None) -> Plan:
     return Plan(splits, sum(file.text.file.size_bytes for file in found), len(found), facts)
 
 
+def with_column(planned: Plan, column: str) -> Plan | None:
+    """The same splits, reading one more column, or None if a file lacks it."""
+    splits = list(planned.splits)
+    for number, split in enumerate(splits):
+        if isinstance(split, EventSplit):
+            if column not in split.schema.columns:
+                return None
+            splits[number] = replace(split, fields=(*split.fields, column))
+    return replace(planned, splits=splits)
+
+
 def _sort_out(files: Sequence[InputFile], needed: Sequence[str]) -> tuple[list[EventFile], list[Damage]]:
     look_at = partial(detect, needed=needed)
     if any(file.is_remote for file in files):
@@ -87,7 +99,7 @@ def _one_table(found: list[EventFile]) -> list[EventFile]:
 
 def _lacks(file: EventFile, needed: Sequence[str]) -> Damage:
     missing = lacking(file.schema, needed)
-    fix = f"Export it again with {', '.join(field for field in needed if field != 'collection_type')}."
+    fix = f"Export it again with {', '.join(missing)}."
     if file.schema.table is None and missing == ["instance_index"]:
         fix += "\nIf it holds collection events, which have no index, put `collection_events` in its name."
     place = (

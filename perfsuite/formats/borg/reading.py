@@ -51,7 +51,8 @@ class EventSplit:
         elif self.dialect:
             batches = self._csv_batches(self.span, self.dialect, tally)
         else:
-            decoder = msgspec.json.Decoder(self._event_class(), strict=False)
+            keys = tuple(self.schema.columns.get(field, field) for field in self.fields)
+            decoder = msgspec.json.Decoder(self._event_class(keys), strict=False)
             batches = json_batches(self.text, self.span, self.part, tally, decoder, self._rescued)
         return map(_renumbered, batches) if self.schema.year == 2011 else batches
 
@@ -59,8 +60,7 @@ class EventSplit:
     def _columns(self) -> dict[str, str]:
         return {field: self.schema.columns[field] for field in self.fields if field in self.schema.columns}
 
-    def _event_class(self) -> type[Event]:
-        keys = tuple(self.schema.columns.get(field, field) for field in self.fields)
+    def _event_class(self, keys: tuple[str, ...] | None = None) -> type[Event]:
         return event_class(self.fields, keys, self.schema.year, self.schema.table == "instances")
 
     def _rescued(self, row: dict[str, Any]) -> Event:
@@ -104,26 +104,6 @@ class EventSplit:
             if faults
             else events
         )
-
-
-@dataclass(frozen=True)
-class UnusableFile:
-    """Stops the run, or counts as one damaged record where those are skipped."""
-
-    damage: Damage
-    source = None
-    weight_bytes = 0
-
-    @property
-    def name(self) -> str:
-        return self.damage.file
-
-    def check_visible(self) -> None:
-        """There is nothing to read."""
-
-    def batches(self, tally: Tally) -> Iterator[Batch]:
-        tally.add_damage(self.damage)
-        yield from ()
 
 
 def _numbers(values: list[Any], field: str, year: int, faults: dict[int, BadValue]) -> list[int | None]:

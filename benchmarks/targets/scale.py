@@ -1,0 +1,115 @@
+"""`perfsuite transitions` at ten times the usual size, on many files, and on skewed traces."""
+
+import argparse
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from isal import igzip
+
+from benchmarks.targets.harness import INPUTS, report, run_in_turn
+from benchmarks.targets.transitions import agreeing, ours, peer, trace
+from perfsuite.engines.dask_bags import build_graph
+from perfsuite.engines.distributed_job import DistributedJob
+from perfsuite.engines.job import Job
+from perfsuite.engines.progress import Progress
+from perfsuite.execution import plan_for
+from perfsuite.kernels.transitions import TransitionsKernel
+
+USUAL_EVENTS = 4_000_000
+SKEWED_EVENTS = 2_000_000
+SKEWS: dict[str, Callable[[int], tuple[int, int]]] = {
+    "even": lambda number: (number // 80, number % 10),
+    "one instance with half": lambda number: (1, 0) if number % 2 else (number // 80, number % 10),
+    "one collection with half": lambda number: (
+        (1, number // 16) if number % 2 else (number // 80, number % 10)
+    ),
+}
+
+
+def engines(events: int, repeat: int) -> None:
+    large, usual, tiny = trace(events), trace(USUAL_EVENTS), trace(1000)
+    small_limit, worker_limit = ("--memory-limit", "256MB"), ("--memory-limit", "1GB")
+    commands = {
+        "serial": ours(large, "serial", *small_limit),
+        "auto": ours(large, "auto", *worker_limit),
+        "DuckDB": peer("duckdb", large, "2GB"),
+        "Spark": ours(large, "spark", *worker_limit),
+    }
+    runs = agreeing(commands, repeat)
+    if "on dask" not in runs["auto"].stderr:
+        raise SystemExit("auto did not choose Dask, so its run says nothing of Dask.")
+    bases = run_in_turn(
+        {
+            "serial, usual size": ours(usual, "serial", *small_limit),
+            "Dask, start-up": ours(tiny, "dask", *worker_limit),
+            "Spark, start-up": ours(tiny, "spark", *worker_limit),
+        },
+        repeat,
+    )
+    serial_s = runs["serial"].cpu_s
+    growth = serial_s / events / (bases["serial, usual size"].cpu_s / USUAL_EVENTS)
+    report("Serial peak memory, MB", runs["serial"].peak_memory_bytes / 1e6, at_most=256)
+    report("Serial CPU time an event, over that at the usual size", growth, at_most=1.2)
+    dask_s = runs["auto"].cpu_s - bases["Dask, start-up"].cpu_s
+    report("Dask CPU time over serial's, start-up apart", dask_s / serial_s, at_most=1.8)
+    spark_s = runs["Spark"].cpu_s - bases["Spark, start-up"].cpu_s
+    report("Spark CPU time over serial's, start-up apart", spark_s / serial_s, at_most=3)
+    report("auto's wall time over DuckDB's", runs["auto"].wall_s / runs["DuckDB"].wall_s, at_most=1.3)
+
+
+def files(events: int, repeat: int) -> None:
+    few, many = trace(events), trace(events, 2000)
+    began_s = time.perf_counter()
+    kernel = TransitionsKernel()
+    job = Job(kernel, plan_for(kernel, many).splits)
+    graph = build_graph(DistributedJob(job, Progress(job), 2, 10**9), True, "unused").__dask_graph__()
+    report(
+        f"Planning 2,000 files and building {len(dict(graph))} tasks, s",
+        time.perf_counter() - began_s,
+        at_most=5,
+    )
+    limit = ("--memory-limit", "1GB")
+    runs = run_in_turn(
+        {"8 files": ours(few, "dask", *limit), "2,000 files": ours(many, "dask", *limit)}, repeat
+    )
+    if {json.loads(run.stdout)["rows"] for run in runs.values()} != {events}:
+        raise SystemExit("Rows were lost.")
+    report("2,000 files over 8, wall time", runs["2,000 files"].wall_s / runs["8 files"].wall_s, at_most=1.5)
+
+
+def skew(events: int, repeat: int) -> None:
+    """Two million events whatever `events` says, so that the heavy instance has a million."""
+    for name in SKEWS:
+        folder = _skewed_trace(name)
+        print(name)
+        agreeing({"serial": ours(folder, "serial"), "DuckDB": peer("duckdb", folder)}, repeat)
+
+
+def _skewed_trace(name: str) -> Path:
+    folder = INPUTS / f"borg-{name.replace(' ', '-')}"
+    if not (folder / "events.json.gz").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        row = '{"time":"%d","type":"%d","collection_id":"%d","instance_index":"%d","collection_type":"0"}\n'
+        with igzip.open(folder / "partial", "wt") as stream:
+            for number in range(SKEWED_EVENTS):
+                scrambled = number * 2_654_435_761 % 2**32
+                stream.write(row % (600_000_000 + scrambled, scrambled % 11, *SKEWS[name](number)))
+        (folder / "partial").rename(folder / "events.json.gz")
+    return folder
+
+
+def main() -> None:
+    parts = {"engines": engines, "files": files, "skew": skew}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--events", type=int, default=10 * USUAL_EVENTS)
+    parser.add_argument("--repeat", type=int, default=1)
+    arguments = parser.parse_args()
+    for name in [arguments.only] if arguments.only else parts:
+        parts[name](arguments.events, arguments.repeat)
+
+
+if __name__ == "__main__":
+    main()
