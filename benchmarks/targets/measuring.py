@@ -59,9 +59,10 @@ def timed_s(run_tasks: RunTasks, steps: int, tasks: int, measured_engine: Any = 
 
 
 def steps_for(run_tasks: RunTasks, tasks: int, job_s: float) -> int:
-    steps, trial_tasks = 200_000_000 // tasks, tasks // 10
-    for _ in range(3):  # these also warm the engine up
-        steps = int(steps * job_s / 10 / timed_s(run_tasks, steps, trial_tasks))
+    timed_s(run_tasks, 1, tasks // 4)  # warms the engine up
+    steps = 200_000_000 // tasks
+    for share in (10, 4):
+        steps = int(steps * job_s / share / timed_s(run_tasks, steps, tasks // share))
     return steps
 
 
