@@ -32,6 +32,8 @@ class Section:
     title: str
     lines: Sequence[str] = ()
     table: Table | None = None
+    leads: bool = False
+    """It is part of the answer, so a page puts it above the charts."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What every result can do: become a dict, a frame, a file or text."""
+"""What every result can do: become a dict, a frame, a file, a page or text."""
 
 import json
 from abc import ABC, abstractmethod
@@ -6,15 +6,17 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar
 
 from perfsuite.atomic import PathLike, write_whole
-from perfsuite.errors import InputError
+from perfsuite.errors import InputError, install_hint
+from perfsuite.report.page import missing_packages
 from perfsuite.report.rows import Rows
 from perfsuite.report.view import View
+from perfsuite.results.figures import figures_of
 from perfsuite.tally import Tally
 
 if TYPE_CHECKING:
     import pandas
 
-COMMON_FORMATS = ("table", "json", "csv", "parquet")
+COMMON_FORMATS = ("table", "json", "csv", "parquet", "html")
 _FORMATS_BY_SUFFIX = {
     ".txt": "table",
     ".json": "json",
@@ -53,6 +55,16 @@ class Result(ABC):
     def __repr__(self) -> str:
         return str(self)
 
+    def _repr_html_(self) -> str | None:
+        """For notebooks. Without the `report` extra there are tables and no charts."""
+        from perfsuite.report.page.notebook import render_output
+
+        try:
+            view = self._view()
+        except InputError:  # there is nothing to show yet, and the plain text says why
+            return None
+        return render_output(view, None if missing_packages() else figures_of(self))
+
     @abstractmethod
     def _rows(self, table: str) -> Rows: ...
 
@@ -72,6 +84,10 @@ class Result(ABC):
             self._rows(table).write_csv(stream)
         elif format == "parquet":
             self._rows(table).write_parquet(stream)
+        elif format == "html":
+            from perfsuite.report.page.document import render_page
+
+            stream.write(render_page(self._view(), figures_of(self)).encode())
         else:
             stream.write(self._text(for_terminal=stream.isatty()).encode())
 
@@ -85,6 +101,10 @@ class Result(ABC):
             format = _FORMATS_BY_SUFFIX.get(suffix, "table")
         if format not in cls._FORMATS:
             raise InputError(f"this result has no format {format!r}.", choices)
+        if format == "html" and (missing := missing_packages()):
+            raise InputError(
+                f"a page needs {', '.join(missing)}, of the report extra.", install_hint("report")
+            )
         return format
 
     @classmethod

@@ -89,7 +89,7 @@ def _answer(document: Mapping[str, Any]) -> Iterator[str]:
     jobs, job_types = document["jobs"], document["job_types"].values()
 
     def ranked(column: str, show: Callable[[_Summary], str]) -> str:
-        named = (f"{_short_name(summary)} {show(summary)}" for summary in largest(job_types, column))
+        named = (f"{short_name(summary)} {show(summary)}" for summary in largest(job_types, column))
         return ", ".join(named) or "none"
 
     def shares(column: str) -> str:
@@ -112,15 +112,15 @@ def _use_of_cores(summary: _Summary) -> str:
     """Both figures are weighted by time."""
     used = summary["total_clock"] / summary["total_time"]
     if "average_cores" not in summary:
-        return f"{_short_name(summary)} uses {_format_cores(used)} of a core."
+        return f"{short_name(summary)} uses {_format_cores(used)} of a core."
     efficiency = summary["cpu_efficiency"]
     asked = _format_cores(used / efficiency if efficiency else summary["average_cores"])
     return (
-        f"{_short_name(summary)} asks for {asked} core{'s' * (asked != '1')} and uses {_format_cores(used)}."
+        f"{short_name(summary)} asks for {asked} core{'s' * (asked != '1')} and uses {_format_cores(used)}."
     )
 
 
-def _short_name(summary: _Summary) -> str:
+def short_name(summary: _Summary) -> str:
     return str(summary["name"]).removeprefix(_FUNCTION_JOB_PREFIX)
 
 
@@ -130,7 +130,7 @@ def _job_types_table(document: Mapping[str, Any], order: Order, columns: Sequenc
     return Table(
         [Column("Job type"), *(_COLUMNS[key] for key in keys)],
         [
-            [_short_name(summary), *(summary.get(key) for key in keys)]
+            [short_name(summary), *(summary.get(key) for key in keys)]
             for summary in order.sorted(document["job_types"].values())
         ],
     )

@@ -1,0 +1,68 @@
+"""A notebook's output. Charts are still images, so it needs no script and shows wherever notebooks do."""
+
+import base64
+from collections.abc import Iterator, Sequence
+
+from perfsuite.errors import install_hint
+from perfsuite.report.page.figure import Figure, Plot
+from perfsuite.report.page.markup import escaped, legend_html, table_html
+from perfsuite.report.view import Section, View
+
+_MOST_ROWS = 40
+_WIDE_PX, _HALF_PX = 860, 425
+_MOST_SVG_BYTES = 40_000  # past this, a PNG is smaller
+_STYLE = (
+    "<style>.perfsuite td,.perfsuite th{text-align:left!important}"
+    ".perfsuite .number{text-align:right!important;white-space:nowrap}"
+    ".perfsuite p{margin:.3em 0!important;white-space:pre-wrap}.perfsuite .key{margin-right:1em}"
+    ".perfsuite summary{cursor:pointer;font-weight:600;margin:.4em 0}"
+    ".perfsuite figure{display:inline-block;margin:0 4px 4px 0;vertical-align:top}</style>"
+)
+
+
+def render_output(view: View, figures: Sequence[Figure] | None) -> str:
+    """`figures` is None when the `report` extra is missing."""
+    parts = [f"<h3>{escaped(view.title)}</h3>", *(f"<p>{escaped(line)}</p>" for line in view.answer)]
+    others = [section for section in view.sections if not section.leads]
+    parts += [_section(section, is_open=True) for section in view.sections if section.leads]
+    parts += [
+        _folded(figure.title, "".join(_figure(figure)), is_open=place < 2)
+        for place, figure in enumerate(figures or ())
+    ]
+    parts += [_section(section, is_open=place == 0 or not figures) for place, section in enumerate(others)]
+    hints = [f"Charts need the report extra. {install_hint('report')}"] * (figures is None)
+    parts += [f"<p><small>{escaped(note)}</small></p>" for note in (*view.footnotes, *hints)]
+    # The two other classes keep MathJax from typesetting a name with dollar signs in it.
+    return f'<div class="perfsuite tex2jax_ignore mathjax_ignore">{_STYLE}{"".join(parts)}</div>'
+
+
+def _folded(title: str, content: str, *, is_open: bool) -> str:
+    return f"<details{' open' * is_open}><summary>{escaped(title)}</summary>{content}</details>"
+
+
+def _section(section: Section, *, is_open: bool) -> str:
+    content = "".join(f"<p>{escaped(line)}</p>" for line in section.lines)
+    if section.table and section.table.rows:
+        content += table_html(section.table, _MOST_ROWS)
+    return _folded(section.title, content, is_open=is_open)
+
+
+def _figure(figure: Figure) -> Iterator[str]:
+    yield f"<p>{escaped(figure.caption)}</p><p>{legend_html(figure.legend)}</p>"
+    width_px = _WIDE_PX if len(figure.plots) == 1 else _HALF_PX
+    for plot in figure.plots:
+        yield (
+            f"<figure><figcaption>{escaped(plot.title)}</figcaption>"
+            f'<img alt="{escaped(plot.title or figure.title)}" width="{width_px}" '
+            f'src="{_image_url(plot, width_px)}"></figure>'
+        )
+
+
+def _image_url(plot: Plot, width_px: int) -> str:
+    import vl_convert
+
+    svg = vl_convert.vegalite_to_svg({**plot.spec, "width": width_px}, allowed_base_urls=[])
+    kind, image = "svg+xml", svg.encode()
+    if len(image) > _MOST_SVG_BYTES and len(png := vl_convert.svg_to_png(svg)) < len(image):
+        kind, image = "png", png
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"

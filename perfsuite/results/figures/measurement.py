@@ -1,0 +1,77 @@
+"""Pictures of a measurement: its stages, its hosts over time, and its processes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from perfsuite.formats.heartbeat import Beat
+from perfsuite.report.page import look
+from perfsuite.report.page.figure import Figure
+from perfsuite.report.page.lanes import Bar, stacked_bars
+from perfsuite.report.page.thinning import Numbers, mean_levels
+from perfsuite.results.figures.metrics import (
+    IN_AND_OUT,
+    TIME_BINS,
+    resource_figures,
+    resource_plots,
+    stage_figures,
+)
+from perfsuite.results.measurement import Measurement
+from perfsuite.units import counted
+
+_MOST_PROCESSES = 10
+
+
+def figures(result: Measurement) -> Iterator[Figure]:
+    recording = result._finished()
+    yield from stage_figures(recording.rows)
+    if beats := [beat for beat in recording.heartbeat if beat["duration_ms"] > 0]:
+        yield _hosts(beats)
+    else:
+        yield from resource_figures(recording.rows)
+    if recording.processes:
+        yield _processes(recording.processes)
+
+
+def _hosts(beats: Sequence[Beat]) -> Figure:
+    def column(name: str) -> Numbers:
+        return np.array([beat[name] for beat in beats], np.float64)
+
+    ends = column("time_ms") - (column("time_ms") - column("duration_ms")).min()
+    starts = ends - column("duration_ms")
+    hosts = len({beat["host"] for beat in beats})
+    edges = np.linspace(0, ends.max(), TIME_BINS + 1)
+    if hosts == 1 and len(beats) <= TIME_BINS:
+        edges = np.unique([0, *ends])
+
+    def level(values: Numbers) -> Numbers | None:
+        return None if np.isnan(values).all() else mean_levels(starts, ends, values, edges)
+
+    plots = resource_plots(
+        edges,
+        cores=level(column("coresUsed") * column("coresTotal")),
+        memory_bytes=level(column("memoryUsed") * column("memoryTotal")),
+        disk=(level(column("disk_read_bytes_per_s")), level(column("disk_written_bytes_per_s"))),
+        network=(level(column("network_received_bytes_per_s")), level(column("network_sent_bytes_per_s"))),
+    )
+    whose = "The whole host" if hosts == 1 else f"The sum of {counted(hosts, 'host')}"
+    caption = f"{whose}, with all else that ran there, sampled once a second."
+    return Figure("CPU, memory, disk and network over time", caption, plots, IN_AND_OUT)
+
+
+def _processes(processes: Sequence[Mapping[str, Any]]) -> Figure:
+    plots = []
+    for key, title, quantity in (
+        ("cpu_s", "CPU time", look.SECONDS),
+        ("peak_memory_bytes", "Peak memory", look.BYTES),
+    ):
+        bars = [
+            Bar(f"{process['name']} ({process['pid']})", {title: process[key]}, {"Host": process["host"]})
+            for process in sorted(processes, key=lambda process: -process[key])[:_MOST_PROCESSES]
+        ]
+        plots.append(stacked_bars(bars, {title: look.BLUE}, quantity, title).plot(title))
+    cut = f" These are the {_MOST_PROCESSES} largest of {len(processes):,}." * (
+        len(processes) > _MOST_PROCESSES
+    )
+    return Figure("What each process used", f"Each is named with its process ID.{cut}", plots)
