@@ -55,11 +55,11 @@ def execute(
         f"in {format_seconds(done_s - ready_s)} on {where}{start_up}."
     )
     tally.earliest_damage = locate(tally.earliest_damage)
-    _warn_of_damage(tally)
+    warn_of_damage(tally)
     return Answer(result, tally, plan)
 
 
-def _warn_of_damage(tally: Tally) -> None:
+def warn_of_damage(tally: Tally) -> None:
     if tally.damaged:
         which = f" The first {len(tally.earliest_damage)}:" * (tally.damaged > len(tally.earliest_damage))
         headline = f"skipped {counted(tally.damaged, 'damaged record')}.{which}"

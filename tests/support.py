@@ -31,7 +31,7 @@ def perfsuite_command(*arguments):
 def run_cli(*arguments, status=0, **keywords):
     """Run the real program, and check its exit status and that it shows no traceback."""
     done = subprocess.run(
-        perfsuite_command(*arguments), capture_output=True, text=True, timeout=600, **keywords
+        perfsuite_command(*arguments), capture_output=True, text=True, timeout=180, **keywords
     )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr, done.stderr

@@ -4,11 +4,11 @@ from perfsuite import notices
 from perfsuite.analysis.metric_summary import Instant, Window
 from perfsuite.engines import EngineChoice, EngineOptions
 from perfsuite.errors import InputError
-from perfsuite.execution import _warn_of_damage, execute, plan_for
+from perfsuite.execution import execute, plan_for, warn_of_damage
 from perfsuite.formats import sparkmeasure
 from perfsuite.formats.files import Inputs, as_paths, find_files, note_passed_over
 from perfsuite.formats.remote import redact
-from perfsuite.formats.spark_log.condition import conditions
+from perfsuite.formats.spark_log.condition import warn_of_conditions
 from perfsuite.formats.spark_log.planning import is_event_log
 from perfsuite.formats.text import TextFile
 from perfsuite.kernels.log_metrics import RESUBMITTED, LogMetricsKernel
@@ -72,9 +72,7 @@ def _from_event_log(paths: list[str], options: EngineOptions, skip_bad: bool) ->
             "Name the log of one of them.",
         )
     answer = execute(kernel, plan, options, skip_bad=skip_bad)
-    for log, condition in conditions(plan, answer.tally).items():
-        for warning in condition.warnings:
-            notices.warn(f"{log} {warning}")
+    warn_of_conditions(plan, answer.tally)
     if repeats := answer.tally.counts[RESUBMITTED]:
         notices.note(
             f"{counted(repeats, 'task')} ended a second time, as Resubmitted, and got no second row."
@@ -105,7 +103,7 @@ def _from_saved_files(
         raise InputError(
             str(tally.earliest_damage[0]), "No row could be read. Check that it is the right file."
         )
-    _warn_of_damage(tally)
+    warn_of_damage(tally)
     if not rows:
         notices.warn(f"{shown} holds no rows.")
     return rows or {name: [] for name in LEVELS}, tally

@@ -3,8 +3,9 @@
 from typing import Any
 
 from perfsuite.engines import EngineChoice, EngineOptions
-from perfsuite.execution import execute, plan_for
+from perfsuite.execution import Answer, execute, plan_for
 from perfsuite.formats.files import Inputs
+from perfsuite.formats.spark_log.condition import warn_of_conditions
 from perfsuite.kernel import Kernel
 from perfsuite.loading import resolve_kernel
 
@@ -27,4 +28,11 @@ def run(
     """
     options = EngineOptions(engine, workers, address, memory_limit)
     kernel = resolve_kernel(kernel)
-    return execute(kernel, plan_for(kernel, inputs), options, skip_bad=skip_bad).result
+    return answer_of(kernel, inputs, options, skip_bad=skip_bad).result
+
+
+def answer_of(kernel: Kernel, inputs: Inputs, options: EngineOptions, *, skip_bad: bool) -> Answer:
+    answer = execute(kernel, plan_for(kernel, inputs), options, skip_bad=skip_bad)
+    if kernel.reads == "spark-log":
+        warn_of_conditions(answer.plan, answer.tally)
+    return answer

@@ -26,9 +26,9 @@ def run(
     skip_bad: options.SkipBad = False,
 ) -> None:
     """Run your own kernel on any engine."""
+    from perfsuite.api.run import answer_of
     from perfsuite.engines import EngineOptions
     from perfsuite.engines.failure import blame_kernel
-    from perfsuite.execution import execute, plan_for
     from perfsuite.loading import load_kernel
     from perfsuite.results.run import Run
 
@@ -36,7 +36,7 @@ def run(
     engine_options = EngineOptions(engine, workers, address, memory_limit)
     with _prints_to_standard_error():
         loaded = load_kernel(kernel)
-        answer = execute(loaded, plan_for(loaded, inputs), engine_options, skip_bad=skip_bad)
+        answer = answer_of(loaded, inputs, engine_options, skip_bad=skip_bad)
         with blame_kernel(loaded, "turning its result into JSON"):
             result = Run(type(loaded).__name__, answer)
     destination.write(result)

@@ -70,10 +70,10 @@ def spark_context(
         elif not is_submitted:
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="perfsuite-spark-"))
             chosen |= _local_settings(workers or usable_cores(), memory_limit_bytes, scratch)
-        if not is_submitted and (not address or _is_loopback(address)):
-            stack.enter_context(_default_environment("SPARK_LOCAL_IP", "127.0.0.1"))
+        if not is_submitted and (not address or is_loopback(address)):
+            stack.enter_context(default_environment("SPARK_LOCAL_IP", "127.0.0.1"))
         if not is_submitted:
-            stack.enter_context(_default_environment("PYSPARK_PYTHON", sys.executable))
+            stack.enter_context(default_environment("PYSPARK_PYTHON", sys.executable))
         yield _start(stack, chosen | dict(settings or {}), launches_jvm=not is_submitted)
 
 
@@ -116,7 +116,7 @@ def _listens(host_and_port: str) -> bool:
     return True
 
 
-def _is_loopback(address: str) -> bool:
+def is_loopback(address: str) -> bool:
     return address.startswith(("local", "spark://127.", "spark://localhost:"))
 
 
@@ -172,7 +172,7 @@ def _stop_jvm(children_before: set[psutil.Process]) -> None:
 
 
 @contextmanager
-def _default_environment(name: str, value: str) -> Iterator[None]:
+def default_environment(name: str, value: str) -> Iterator[None]:
     if name in os.environ:
         yield
         return

@@ -19,8 +19,8 @@ else:
     from backports import zstd
 
 # Small enough for a block and the objects decoded from it to stay in the processor's cache.
-BLOCK_BYTES = 128 * KIB
-_READ_BYTES = 64 * KIB
+BLOCK_BYTES = 96 * KIB
+_READ_BYTES = 16 * KIB
 _CORRUPTION: tuple[Any, ...] = (igzip_lib.IsalError, zstd.ZstdError, lzma.LZMAError, OSError)
 
 

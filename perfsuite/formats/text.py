@@ -5,7 +5,10 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
+
+from isal import isal_zlib
 
 from perfsuite.errors import InputError
 from perfsuite.formats.codecs import CODECS, BrokenStream, detect_codec, plain_blocks
@@ -21,6 +24,7 @@ HEAD_BYTES = 64 * KIB
 MAX_EXPANSION = 400
 ALWAYS_ALLOWED_BYTES = 512 * MIB
 _TYPICAL_EXPANSION = 8
+_FIRST_SAMPLE, _BLOCKS_PER_SAMPLE = 4, 128
 
 SKIP_LINE = "Mend that line, or pass --skip-bad to leave it out."
 
@@ -170,23 +174,24 @@ class TextFile:
         if not (self.codec or self.file.member):
             yield from blocks
             return
-        plausible_bytes = max(MAX_EXPANSION * self.file.stored_bytes, MIB)
-        for block in blocks:
-            if 0 <= plausible_bytes < len(block):
-                self._measure_suspect()
-            plausible_bytes -= len(block)
+        limit_bytes = max(MAX_EXPANSION * self.file.stored_bytes, ALWAYS_ALLOWED_BYTES)
+        total_bytes, is_measured = 0, False
+        for number, block in enumerate(blocks):
+            total_bytes += len(block)
+            is_suspect = number % _BLOCKS_PER_SAMPLE == _FIRST_SAMPLE and _is_repetitive(block)
+            if not is_measured and (is_suspect or total_bytes > limit_bytes):
+                self._measure(limit_bytes)
+                is_measured = True
             yield block
 
-    def _measure_suspect(self) -> None:
+    def _measure(self, limit_bytes: int) -> None:
         """Inflate without parsing, which is many times quicker than meeting the limit line by line."""
-        total_bytes = 0
         with suppress(BrokenStream):
-            for block in self._decompressed(0):
-                if (total_bytes := total_bytes + len(block)) > ALWAYS_ALLOWED_BYTES:
-                    raise InputError(
-                        f"{self.name} expands more than {MAX_EXPANSION} times, which no real data does.",
-                        "If you trust the file, decompress it first.",
-                    )
+            if any(total > limit_bytes for total in accumulate(map(len, self._decompressed(0)))):
+                raise InputError(
+                    f"{self.name} expands more than {MAX_EXPANSION} times, which no real data does.",
+                    "If you trust the file, decompress it first.",
+                )
 
     def _too_long(self, offset: int, max_line_bytes: int) -> InputError:
         return InputError(
@@ -194,6 +199,11 @@ class TextFile:
             f"{self.line_numbers([offset])[0]:,}, which is past the limit.",
             "Check that this is the right file, with one record a line.",
         )
+
+
+def _is_repetitive(block: bytes) -> bool:
+    sample = block[: 32 * KIB]
+    return len(isal_zlib.compress(sample, 1)) * 50 < len(sample)
 
 
 def _foreign_encoding(head: bytes) -> str | None:

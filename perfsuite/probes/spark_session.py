@@ -24,7 +24,7 @@ def spark_session(settings: Mapping[str, str] | None = None) -> "SparkSession":
     check_pyspark()
     from pyspark.sql import SparkSession
 
-    from perfsuite.engines.spark_cluster import INSTALL_JAVA, _default_environment, _is_loopback, has_java
+    from perfsuite.engines.spark_cluster import INSTALL_JAVA, default_environment, has_java, is_loopback
 
     builder = SparkSession.builder
     if running_spark() is not None:
@@ -38,9 +38,9 @@ def spark_session(settings: Mapping[str, str] | None = None) -> "SparkSession":
                 raise EngineError(
                     "Spark needs Java, which was not found on PATH or in JAVA_HOME.", INSTALL_JAVA
                 )
-            if _is_loopback(chosen.setdefault("spark.master", "local[*]")):
-                stack.enter_context(_default_environment("SPARK_LOCAL_IP", "127.0.0.1"))
-                stack.enter_context(_default_environment("PYSPARK_PYTHON", sys.executable))
+            if is_loopback(chosen.setdefault("spark.master", "local[*]")):
+                stack.enter_context(default_environment("SPARK_LOCAL_IP", "127.0.0.1"))
+                stack.enter_context(default_environment("PYSPARK_PYTHON", sys.executable))
         for name, value in chosen.items():
             builder = builder.config(name, value)
         try:

@@ -1,13 +1,12 @@
 """Workers that are separate programs, so that the driver's process tree does not hold them."""
 
-import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from tests.measuring.loads import MIB
-from tests.measuring.programs import free_port, run_script, server
+from tests.measuring.programs import run_script
+from tests.servers import dask_cluster, spark_cluster
 
 
 def check_two_workers_were_counted(burnt, role):
@@ -30,17 +29,7 @@ def check_two_workers_were_counted(burnt, role):
 def test_separate_dask_workers_are_counted_even_without_perfsuite(tmp_path):
     (tmp_path / "hidden").mkdir()
     (tmp_path / "hidden" / "perfsuite.py").write_text("raise ImportError('not on this cluster')")
-    environment = {"PYTHONPATH": str(tmp_path / "hidden"), "DASK_TEMPORARY_DIRECTORY": str(tmp_path)}
-    port, dask = free_port(), [sys.executable, "-m", "dask"]
-    on_loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    address = f"tcp://127.0.0.1:{port}"
-    with ExitStack() as stack:
-        stack.enter_context(
-            server([*dask, "scheduler", "--port", port, *on_loopback], tmp_path, environment, port)
-        )
-        for _ in range(2):
-            worker = [*dask, "worker", address, "--nthreads", 1, "--no-nanny", *on_loopback]
-            stack.enter_context(server(worker, tmp_path, environment))
+    with dask_cluster(tmp_path, worker_environment={"PYTHONPATH": str(tmp_path / "hidden")}) as address:
         seen, stderr = run_script("on_cluster", tmp_path, address)
     check_two_workers_were_counted(seen["burnt"], "worker")
     assert "scheduler" in {process["role"] for process in seen["burnt"]["processes"]}
@@ -50,24 +39,9 @@ def test_separate_dask_workers_are_counted_even_without_perfsuite(tmp_path):
 
 
 def test_standalone_spark_executors_are_counted_or_named_as_unseen(local_spark, tmp_path, monkeypatch):
-    import pyspark
-
     jar = max(Path.home().glob(".ivy2*/jars/ch.cern.sparkmeasure_*.jar"), key=lambda jar: jar.stat().st_mtime)
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    home, port = Path(pyspark.__file__).parent, free_port()
-    environment = {
-        "SPARK_HOME": str(home),
-        "SPARK_LOCAL_IP": "127.0.0.1",
-        "SPARK_DAEMON_JAVA_OPTS": "-XX:TieredStopAtLevel=1 -Dspark.master.rest.enabled=false",
-        "SPARK_LOCAL_DIRS": str(tmp_path),
-    }
-    address, on_loopback = f"spark://127.0.0.1:{port}", ["--host", "127.0.0.1", "--webui-port", 0]
-    master = [home / "bin/spark-class", "org.apache.spark.deploy.master.Master", "--port", port, *on_loopback]
-    worker = [home / "bin/spark-class", "org.apache.spark.deploy.worker.Worker", "--cores", 2, *on_loopback]
-    with (
-        server(master, tmp_path, environment, port),
-        server([*worker, "--memory", "2g", "--work-dir", tmp_path / "work", address], tmp_path, environment),
-    ):
+    with spark_cluster(tmp_path, workers=1, cores=2) as address:
         seen, stderr = run_script("on_cluster", tmp_path, address, jar)
     check_two_workers_were_counted(seen["burnt"], "executor")
     assert seen["left_behind"] == []

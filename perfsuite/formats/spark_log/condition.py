@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass, field
 
+from perfsuite import notices
 from perfsuite.splits import Plan
 from perfsuite.tally import Tally
 from perfsuite.units import counted
@@ -40,3 +41,10 @@ def conditions(plan: Plan, tally: Tally) -> dict[str, Condition]:
         else:
             found[log].warnings.append(f"has {counted(count, 'damaged line')}, which the totals leave out.")
     return found
+
+
+def warn_of_conditions(plan: Plan, tally: Tally) -> None:
+    """For results that have no place of their own for these."""
+    for log, condition in conditions(plan, tally).items():
+        for warning in condition.warnings:
+            notices.warn(f"{log} {warning}")
