@@ -7,11 +7,14 @@ from perfsuite import notices
 from perfsuite.analysis.jobs.application import Analysis
 from perfsuite.analysis.jobs.gaps import gaps
 from perfsuite.analysis.jobs.hardware import Hardware
+from perfsuite.analysis.jobs.heartbeat import Heartbeat
 from perfsuite.analysis.jobs.selection import JobFilter, JobIds, Selection, Texts
+from perfsuite.atomic import PathLike
 from perfsuite.engines import EngineChoice, EngineOptions
 from perfsuite.errors import InputError
 from perfsuite.execution import execute, plan_for
 from perfsuite.formats.files import Inputs
+from perfsuite.formats.heartbeat import load_heartbeat
 from perfsuite.formats.spark_log.condition import conditions
 from perfsuite.kernels.jobs import JobsKernel
 from perfsuite.kernels.jobs.model import Application
@@ -33,6 +36,7 @@ def jobs(
     network_bandwidth: str | float | None = None,
     disk_bandwidth: str | float | None = None,
     disks: int | str | Sequence[str] | None = None,
+    heartbeat: PathLike | None = None,
     workers: int | None = None,
     address: str | None = None,
     memory_limit: str | int | None = None,
@@ -42,11 +46,13 @@ def jobs(
 
     `ids`, `name`, `group` and `status` choose jobs before any analysis. So does `select`, a function from
     `{id: job}` to `{id: job}` that is called once for each application. The bandwidths, in bytes a
-    second, and `disks`, a number or device names, describe each executor.
+    second, and `disks`, a number or device names, describe each executor. `heartbeat` is a saved
+    measurement of the same run, which supplies the utilization of disks and network.
     """
     options = EngineOptions(engine, workers, address, memory_limit)
     selection = Selection.from_options(ids, name, group, status, select)
     hardware = Hardware.from_options(network_bandwidth, disk_bandwidth, disks)
+    beats = None if heartbeat is None else Heartbeat(load_heartbeat(heartbeat))
     kernel = JobsKernel()
     answer = execute(kernel, plan_for(kernel, inputs), options, skip_bad=skip_bad)
     applications: dict[str, Application] = answer.result
@@ -58,13 +64,20 @@ def jobs(
         elif log in applications or not condition.warnings:
             application = applications.get(log) or Application(log)
             warnings = [*condition.warnings, *gaps(application)]
-            analyses.append(Analysis(selection.apply(application), hardware, warnings))
+            selected = selection.apply(application)
+            unselected = [job for job in application.jobs.values() if job.id not in selected.jobs]
+            analyses.append(Analysis(selected, hardware, warnings, unselected, beats))
         else:
             unreadable[log] = f"{log} has no event that can be read. It {condition.warnings[0]}"
             notices.warn(f"left out: {unreadable[log]}")
     if not analyses:
         raise InputError("no event log could be read.", "Copy the logs again.")
     _warn(analyses)
+    if beats and (missed := [one.application.log for one in analyses if not one.heartbeat_use]):
+        notices.warn(
+            f"the heartbeat has no beat from the time of the jobs in {notices.some_of(missed)}, so it is not "
+            "used there. It may be of another run, or the clocks may differ."
+        )
 
     notes = []
     if not selection.is_everything:

@@ -40,6 +40,12 @@ def jobs(
         str | None,
         typer.Option(metavar="N|NAMES", help="Disks of each executor: a number, or sda,sdb. Default: 2."),
     ] = None,
+    heartbeat: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", help="A saved measurement of this run, for disk and network utilization."
+        ),
+    ] = None,
     engine: options.Engine = "auto",
     workers: options.Workers = None,
     address: options.Address = None,
@@ -50,8 +56,8 @@ def jobs(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="For CSV and Parquet: applications, jobs, stages, executors, tasks, percentiles, "
-            "utilization, balance, compute-cdf, stage-resources, job-resources, "
+            help="For CSV and Parquet: applications, jobs, stages, executors, tasks, findings, what-ifs, "
+            "executor-curve, percentiles, utilization, balance, compute-cdf, stage-resources, job-resources, "
             "stage-ideal-times or job-ideal-times.",
         ),
     ] = None,
@@ -61,7 +67,7 @@ def jobs(
     ] = None,
     skip_bad: options.SkipBad = True,
 ) -> None:
-    """Jobs, stages, tasks and executors from Spark event logs, and where their time went."""
+    """What slowed a Spark application, from its event log, with its jobs, stages, tasks and executors."""
     import perfsuite
 
     if table and not (format or output):
@@ -79,6 +85,7 @@ def jobs(
         network_bandwidth=network_bandwidth,
         disk_bandwidth=disk_bandwidth,
         disks=disks,
+        heartbeat=heartbeat,
         workers=workers,
         address=address,
         memory_limit=memory_limit,

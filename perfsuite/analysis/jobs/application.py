@@ -1,18 +1,25 @@
 """Every analysis of one application, each worked out when it is first asked for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from perfsuite.analysis.jobs.attempts import Attempts
+from perfsuite.analysis.jobs.capacity import Capacity
 from perfsuite.analysis.jobs.columns import Floats, Integers, TaskColumns, cores_of, starts_of_runs, sum_runs
+from perfsuite.analysis.jobs.findings import Finding, findings
 from perfsuite.analysis.jobs.hardware import Hardware
+from perfsuite.analysis.jobs.heartbeat import Heartbeat, HeartbeatUse
 from perfsuite.analysis.jobs.ideal import IdealTimes, ideal_times
-from perfsuite.analysis.jobs.quantiles import Percentiles, Samples, WeightedSummary, percentiles
+from perfsuite.analysis.jobs.quantiles import Percentiles, WeightedSummary, percentiles
+from perfsuite.analysis.jobs.replay import Replay
 from perfsuite.analysis.jobs.resources import ResourceUse, use_by_job, use_by_stage
+from perfsuite.analysis.jobs.timeline import Timeline
 from perfsuite.analysis.jobs.utilization import utilization
-from perfsuite.kernels.jobs.model import Application, elapsed_ms
+from perfsuite.analysis.jobs.what_ifs import ClusterSize, WhatIf, actual_size, executor_curve, what_ifs
+from perfsuite.kernels.jobs.model import Application, Job, elapsed_ms
 
 
 @dataclass
@@ -23,8 +30,8 @@ class Analysis:
     """After the selection of jobs."""
     hardware: Hardware = field(default_factory=Hardware)
     warnings: Sequence[str] = ()
-    outside_samples: Mapping[str, Samples] = field(default_factory=dict)
-    """Utilization from another source, such as a heartbeat, by the names in `utilization.MEASURES`."""
+    unselected: Sequence[Job] = ()
+    heartbeat: Heartbeat | None = None
 
     @cached_property
     def tasks(self) -> TaskColumns:
@@ -86,7 +93,51 @@ class Analysis:
 
     @cached_property
     def utilization(self) -> dict[str, WeightedSummary | None]:
-        return utilization(self.tasks, self.hardware, self.outside_samples)
+        return utilization(
+            self.tasks, self.hardware, self.heartbeat_use.samples if self.heartbeat_use else {}
+        )
+
+    @cached_property
+    def heartbeat_use(self) -> HeartbeatUse | None:
+        if not (self.heartbeat and self.timeline.phases):
+            return None
+        spans_ms = [(phase.begin_ms, phase.end_ms) for phase in self.timeline.phases]
+        return self.heartbeat.during(spans_ms, set(self.tasks.hosts.values()), self.hardware)
+
+    @cached_property
+    def capacity(self) -> Capacity:
+        return Capacity(self.application, self.tasks)
+
+    @cached_property
+    def attempts(self) -> Attempts:
+        return Attempts(self.tasks, self.capacity.task_released_ms)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.application, self.attempts, self.unselected, self.last_seen_ms or 0)
+
+    @cached_property
+    def replay(self) -> Replay | None:
+        """None if no task has ended."""
+        if not self.tasks.size:
+            return None
+        return Replay(self.attempts, self.timeline, self.capacity)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return findings(self.application, self.replay, self.hardware) if self.replay else []
+
+    @cached_property
+    def what_ifs(self) -> list[WhatIf]:
+        return what_ifs(self.replay) if self.replay else []
+
+    @cached_property
+    def cluster_size(self) -> ClusterSize | None:
+        return self.replay and actual_size(self.replay)
+
+    @cached_property
+    def executor_curve(self) -> list[ClusterSize]:
+        return executor_curve(self.replay, self.cluster_size) if self.replay and self.cluster_size else []
 
     @cached_property
     def use_by_stage(self) -> ResourceUse:

@@ -34,13 +34,13 @@ class TaskColumns:
 
     def __init__(self, application: Application) -> None:
         self._application = application
-        self._attempts = sorted(
+        self.attempts = sorted(
             (stage for stage in application.stages if stage.tasks),
             key=lambda stage: (stage.job_id is None, stage.job_id or 0, stage.info.id),
         )
         first_rows: dict[tuple[int | None, int], int] = {}
         self.size = 0
-        for stage in self._attempts:
+        for stage in self.attempts:
             first_rows.setdefault((stage.job_id, stage.info.id), self.size)
             self.size += len(stage.tasks)
         self.stages = list(first_rows)
@@ -50,12 +50,12 @@ class TaskColumns:
         places = {job_id: place for place, job_id in enumerate(self.job_ids)}
         self.job_of_stage: Integers = np.array([places[job_id] for job_id, _ in self.stages], np.int64)
 
-        labels = dict.fromkeys(chain.from_iterable(stage.tasks.labels for stage in self._attempts))
+        labels = dict.fromkeys(chain.from_iterable(stage.tasks.labels for stage in self.attempts))
         self.hosts = {label.executor_id: label.host for label in labels}
         self.executor_ids = sorted(self.hosts, key=executor_order)
         self.cores: Floats = np.array([cores_of(application, key) for key in self.executor_ids], np.float64)
         numbers = {key: number for number, key in enumerate(self.executor_ids)}
-        each = (numbers[label.executor_id] for stage in self._attempts for label in stage.tasks.labels)
+        each = (numbers[label.executor_id] for stage in self.attempts for label in stage.tasks.labels)
         self.executor: Integers = np.fromiter(each, np.int64, self.size)
         """Each task's place in `executor_ids` and `cores`."""
         self.launch_ms, self.finish_ms = self.integers("launch_ms"), self.integers("finish_ms")
@@ -66,7 +66,7 @@ class TaskColumns:
         """One of the kernel's END_FIELDS."""
         place, width = END_FIELDS.index(name), len(END_FIELDS)
         joined = bytearray()
-        for stage in self._attempts:
+        for stage in self.attempts:
             joined += stage.tasks.values[place::width]
         return np.frombuffer(joined, np.int64)
 
@@ -90,10 +90,10 @@ class TaskColumns:
     @cached_property
     def fork(self) -> list[ForkMetrics | None]:
         """For each task. Empty for a stock log."""
-        if not any(stage.fork for stage in self._attempts):
+        if not any(stage.fork for stage in self.attempts):
             return []
         return [
-            stage.fork.get(task_id) for stage in self._attempts for task_id in stage.tasks.column("task_id")
+            stage.fork.get(task_id) for stage in self.attempts for task_id in stage.tasks.column("task_id")
         ]
 
     def fork_metric(self, name: str) -> Floats:

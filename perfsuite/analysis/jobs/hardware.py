@@ -18,6 +18,7 @@ class Hardware:
     disk_bytes_per_s: float = 80e6
     disks: int = 2
     devices: tuple[str, ...] | None = None
+    is_network_given: bool = False
 
     @classmethod
     def from_options(
@@ -38,6 +39,7 @@ class Hardware:
             _bytes_per_s(disk, usual.disk_bytes_per_s),
             disks or usual.disks,
             devices,
+            network is not None,
         )
 
     def data_devices(self, recorded: Iterable[str]) -> list[str]:

@@ -177,7 +177,11 @@ def _partial_metrics(metrics: Event | None) -> Iterable[int]:
 
 
 def _error(ending: Event) -> str | None:
-    return _shortened(": ".join(filter(None, map(ending.get, _ERROR_KEYS))) or None)
+    text = ": ".join(filter(None, map(ending.get, _ERROR_KEYS)))
+    _, has_traceback, frames = text.rpartition("Traceback (most recent call last):\n")
+    if has_traceback:  # Python names its error after the indented frames, far past what we keep
+        text = next((line for line in frames.split("\n") if line[:1].strip()), text)
+    return _shortened(text or None)
 
 
 def _shortened(text: str | None) -> str | None:

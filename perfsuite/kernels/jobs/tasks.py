@@ -56,7 +56,7 @@ class Label(NamedTuple):
     reason: str | None = None
     """Spark's `Task End Reason`. None for a task that has not ended."""
     error: str | None = None
-    """The start of the failure's description."""
+    """The start of the failure's description, or the error that ends a Python traceback."""
 
     @property
     def status(self) -> str:

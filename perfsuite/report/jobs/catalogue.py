@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from perfsuite.analysis.jobs.application import Analysis
-from perfsuite.report.jobs import entities, measures
+from perfsuite.report.jobs import answers, entities, measures
 from perfsuite.report.jobs.entities import Row
 from perfsuite.report.rows import Rows
 
@@ -24,6 +24,9 @@ class Table(NamedTuple):
 
 TABLES = {
     "applications": Table(entities.APPLICATION, entities.application_rows),
+    "findings": Table(answers.FINDINGS, answers.finding_rows, "findings"),
+    "what-ifs": Table(answers.WHAT_IFS, answers.what_if_rows, "whatIfs"),
+    "executor-curve": Table(answers.EXECUTOR_CURVE, answers.executor_curve_rows, "executorCurve"),
     "jobs": Table(entities.JOBS, entities.job_rows, "jobs"),
     "stages": Table(
         entities.STAGES, entities.stage_rows, "stages", partial(entities.stage_rows, as_server=True)
@@ -81,6 +84,9 @@ def application_document(analysis: Analysis) -> dict[str, Any]:
         "notRecorded": [entities.METRIC_NAMES[name] for name in analysis.tasks.not_recorded()],
         "percentiles": {name: row and row._asdict() for name, row in analysis.percentiles.items()},
         "utilization": {name: row and row._asdict() for name, row in analysis.utilization.items()},
+        "heartbeat": (use := analysis.heartbeat_use)
+        and {"hosts": use.hosts, "coveredShare": round(use.covered_share, 6)},
+        "replay": answers.replay_document(analysis),
     }
     for table in TABLES.values():
         if table.json_key:

@@ -6,6 +6,8 @@ from typing import Any
 
 from perfsuite.analysis.jobs.application import Analysis
 from perfsuite.analysis.jobs.hardware import Hardware
+from perfsuite.notices import some_of
+from perfsuite.report.jobs import answers
 from perfsuite.report.jobs.catalogue import records
 from perfsuite.report.jobs.entities import METRIC_NAMES
 from perfsuite.report.view import NOT_RECORDED, Column, Section, Table, View
@@ -21,7 +23,6 @@ from perfsuite.units import (
 Record = dict[str, Any]
 
 _ROWS_SHOWN = 10
-_MS_PER_HOUR = 3_600_000
 _JOB = Column("Job", str, missing="no job")
 _UTILIZATION_LABELS = {
     "cpu": "CPU",
@@ -62,7 +63,7 @@ def application_view(analysis: Analysis, notes: Sequence[str]) -> View:
         "Every row is in --format json, and in --table NAME as CSV or Parquet.",
     ]
     sections = [section for make in SECTIONS if (section := make(analysis))]
-    return View(title, [f"{state}. {work}.", f"{cost}."], sections, footnotes)
+    return View(title, [*answers.headline(analysis), f"{state}. {work}.", f"{cost}."], sections, footnotes)
 
 
 def overview(analyses: Sequence[Analysis], notes: Sequence[str]) -> View:
@@ -75,25 +76,27 @@ def overview(analyses: Sequence[Analysis], notes: Sequence[str]) -> View:
             "finished" if row["completed"] else "incomplete",
             *(row["coreTime"], row["taskTime"], _wall_ms(analysis)),
             *(row["numJobs"], row["numFailedJobs"], row["numTasks"], row["numFailedTasks"]),
+            answers.top_finding(analysis),
         )
         for analysis in analyses
         for row in records(analysis, "applications")
     ]
     columns = [
         *(Column("Application"), Column("Attempt", missing=""), Column("Name"), Column("State")),
-        Column("Core-hours", lambda core_ms: f"{core_ms / _MS_PER_HOUR:,.3f}"),
+        Column("Core-hours", lambda core_ms: f"{core_ms / answers.MS_PER_HOUR:,.3f}"),
         *(Column(label, format_milliseconds) for label in ("Task time", "Duration")),
         *(Column(label, format_count) for label in ("Jobs", "Failed jobs", "Tasks", "Failed tasks")),
+        Column("Top finding", missing="none"),
     ]
     core_ms = sum(analysis.core_ms or 0 for analysis in analyses)
     task_ms = sum(analysis.task_ms for analysis in analyses)
-    held = f"{core_ms / _MS_PER_HOUR:,.2f} core-hours"
+    held = f"{core_ms / answers.MS_PER_HOUR:,.2f} core-hours"
     answer = f"They held {held}, and their tasks took {format_milliseconds(task_ms)}."
     return View(
         counted(len(analyses), "Spark application"),
         [answer],
         [Section("Costliest first", table=Table(columns, rows))],
-        [*notes, "Name one log to see its jobs, stages and executors."],
+        [*notes, "Name one log to see its findings, jobs, stages and executors."],
     )
 
 
@@ -197,10 +200,18 @@ def _utilization(analysis: Analysis) -> Section | None:
         *(Column(label, str) for label in ("Mean", "p5", "p25", "Median", "p75", "p95", "p99")),
     ]
     lines = [" ".join(lacking)] if lacking else []
+    if use := analysis.heartbeat_use:
+        lines.append(
+            f"Disk and network are from the heartbeat of {some_of(use.hosts)}, "
+            f"which covers {format_share(use.covered_share)} of the jobs' time."
+        )
     return Section("Utilization of the executors, weighted by task time", lines, Table(columns, rows))
 
 
 SECTIONS: list[Callable[[Analysis], Section | None]] = [
+    answers.findings_section,
+    answers.what_ifs_section,
+    answers.executor_curve_section,
     _jobs,
     _stages,
     _executors,

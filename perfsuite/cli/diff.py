@@ -1,0 +1,62 @@
+"""`perfsuite diff`."""
+
+from typing import Annotated
+
+import typer
+
+from perfsuite import notices
+from perfsuite.cli import options
+from perfsuite.cli.output import Output
+
+
+def diff(
+    before: Annotated[str, typer.Argument(metavar="BEFORE", help="The event log of the first run.")],
+    after: Annotated[str, typer.Argument(metavar="AFTER", help="The event log of the second run.")],
+    fail_over: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PERCENT", help="Exit with 1 if the second run is this much slower, such as 10%."
+        ),
+    ] = None,
+    name: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="Only jobs with this in their name or description."),
+    ] = None,
+    group: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only jobs of this job group.")
+    ] = None,
+    engine: options.Engine = "auto",
+    workers: options.Workers = None,
+    address: options.Address = None,
+    memory_limit: options.MemoryLimit = None,
+    format: options.Format = None,
+    output: options.OutputPath = None,
+    table: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="For CSV and Parquet: stages, jobs, totals or settings."),
+    ] = None,
+    skip_bad: options.SkipBad = True,
+) -> None:
+    """What changed between two Spark event logs, and which stages gained or lost the time."""
+    import perfsuite
+
+    if table and not (format or output):
+        format = "csv"
+    destination = Output(perfsuite.Diff, format, output, table)
+    result = perfsuite.diff(
+        before,
+        after,
+        engine,
+        fail_over=fail_over,
+        name=name,
+        group=group,
+        workers=workers,
+        address=address,
+        memory_limit=memory_limit,
+        skip_bad=skip_bad,
+    )
+    destination.write(result)
+    if fail_over is not None and (output or format not in (None, "table")):  # a log should show the verdict
+        notices.inform("\n".join(result._view().answer))
+    if not result.passed:
+        raise typer.Exit(1)
