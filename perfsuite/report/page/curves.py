@@ -1,5 +1,6 @@
 """Charts of one quantity against another."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -21,61 +22,77 @@ class Curve(NamedTuple):
     name: str
     colour: str
     points: Sequence[tuple[float, float]]
-    style: Literal["line", "dots", "steps", "area"] = "line"
+    style: Literal["dots", "steps", "area"]
     """`dots` is a line with its points marked. Steps and areas hold each value until the next point."""
     details: Sequence[Tip] = ()
     """More for each point's tooltip."""
 
 
-def curves_plot(curves: Sequence[Curve], x: Axis, y: Axis, title: str = "", height_px: int = 190) -> Plot:
-    points = [point for curve in curves for point in curve.points]
-    x_title, x_unit = x.quantity.axis(x.title, max(point[0] for point in points))
-    y_title, y_unit = y.quantity.axis(y.title, highest := max(point[1] for point in points))
-    if x.is_log:
-        x_title, x_unit = f"{x.title} (log scale)", 1
+def curves_plot(
+    curves: Sequence[Curve],
+    x: Axis,
+    y: Axis,
+    title: str = "",
+    *,
+    height_px: int = 190,
+    lines_up: bool = False,
+) -> Plot:
+    """`lines_up` sets it exactly under timelines."""
+    across, up = zip(*(point for curve in curves for point in curve.points), strict=True)
+    x_channel, x_unit, tick_labels = _horizontal(x, min(across), max(across))
+    y_title, y_unit = y.quantity.axis(y.title, max(up))
+    room: dict[str, Any] = look.LINED_UP | {"titleX": -44} if lines_up else {"minExtent": 34}
+    y_channel = alt.Y(
+        "y:Q",
+        axis=alt.Axis(title=y_title, tickCount=4, format=",~r", **room),
+        scale=alt.Scale(zero=True) if max(up) else alt.Scale(domain=[0, 1]),
+        stack=None,
+    )
     datasets: dict[str, list[Datum]] = {name: [] for name in ("area", "steps", "line", "dots", "targets")}
     for number, curve in enumerate(curves):
-        for place, (across, up) in enumerate(curve.points):
-            mark = {
-                "x": look.rounded(across / x_unit),
-                "y": look.rounded(up / y_unit),
-                "colour": curve.colour,
-            }
-            datasets["line" if curve.style == "dots" else curve.style].append(mark | {"curve": number})
-            values = {x.title: x.quantity.show(across), y.title: y.quantity.show(up)}
+        joined, hovered = ("line", "dots") if curve.style == "dots" else (curve.style, "targets")
+        for place, point in enumerate(curve.points):
+            mark: Datum = {"x": look.rounded(point[0] / x_unit), "y": look.rounded(point[1] / y_unit)}
+            mark["colour"] = curve.colour
+            values = {x.title: x.quantity.show(point[0]), y.title: y.quantity.show(point[1])}
             tip = look.tooltip(curve.name, {**values, **(curve.details[place] if curve.details else {})})
-            datasets["dots" if curve.style == "dots" else "targets"].append(mark | {"tip": tip})
+            datasets[joined].append(mark | {"curve": number})
+            datasets[hovered].append(mark | {"tip": tip})
 
-    ticks = _decades(min(points)[0], max(points)[0]) if x.is_log and not x.ticks else x.ticks
-    labels = [x.quantity.show(tick) for tick in ticks]
-    marks = [look.rounded(tick / x_unit) for tick in ticks]
-    own_ticks: dict[str, Any] = {"values": marks, "labelExpr": f"ticks[indexof({marks}, datum.value)]"}
-    reach: dict[str, Any] = (
-        {"type": "log", "domain": [marks[0], marks[-1]]} if x.is_log else {"zero": not ticks}
-    )
-    encoding = {
-        "x": alt.X(
-            "x:Q",
-            axis=look.number_axis(x_title, **(own_ticks | {"tickCount": 99} if ticks else {})),
-            scale=alt.Scale(nice=False, padding=12 if x.ticks else 0, **reach),
-        ),
-        "y": alt.Y(
-            "y:Q",
-            axis=alt.Axis(title=y_title, tickCount=4, format=",~r", minExtent=34),
-            scale=alt.Scale(zero=True) if highest else alt.Scale(domain=[0, 1]),
-            stack=None,
-        ),
-        "color": look.own_colour(),
-    }
-    joined, tip = encoding | {"detail": "curve:N"}, look.own_tooltip()
+    points: dict[str, Any] = {"x": x_channel, "y": y_channel, "color": look.own_colour()}
+    lines, tooltip = points | {"detail": "curve:N"}, look.own_tooltip()
     layers = [
-        look.layer("area").mark_area(interpolate="step-after", opacity=0.8).encode(**joined),
-        look.layer("steps").mark_line(interpolate="step-after", strokeWidth=1.8).encode(**joined),
-        look.layer("line").mark_line(strokeWidth=2).encode(**joined),
-        look.layer("dots").mark_circle(size=70, opacity=1, tooltip=tip).encode(**encoding),
-        look.layer("targets").mark_circle(size=260, opacity=0, tooltip=tip).encode(**encoding),
+        look.layer("area").mark_area(interpolate="step-after", opacity=0.8).encode(**lines),
+        look.layer("steps").mark_line(interpolate="step-after", strokeWidth=1.8).encode(**lines),
+        look.layer("line").mark_line(strokeWidth=2).encode(**lines),
+        look.layer("dots").mark_circle(size=80, opacity=1, tooltip=tooltip).encode(**points),
+        # Clipped, or the room that these unseen marks take would shift the axes.
+        look.layer("targets").mark_circle(size=260, opacity=0, clip=True, tooltip=tooltip).encode(**points),
     ]
-    return look.finished(layers, datasets, height_px, title, ticks=labels)
+    return look.finished(layers, datasets, height_px, title, ticks=tick_labels)
+
+
+def _horizontal(axis: Axis, least: float, most: float) -> tuple[alt.X, float, list[str]]:
+    """The channel, the size of its unit, and the labels of its own ticks."""
+    if not (axis.is_log or axis.ticks):
+        title, unit = axis.quantity.axis(axis.title, most)
+        return alt.X("x:Q", axis=look.number_axis(title), scale=alt.Scale(nice=False, zero=True)), unit, []
+    ticks = [look.rounded(tick) for tick in axis.ticks or _decades(least, most)]
+    labels = [re.sub(r"\.0+ ", " ", axis.quantity.show(tick)) for tick in ticks]
+    scale = alt.Scale(
+        type="log" if axis.is_log else "linear",
+        domain=[ticks[0], ticks[-1]],
+        nice=False,
+        zero=alt.Undefined if axis.is_log else False,
+        padding=12 if axis.ticks else 0,
+    )
+    drawn = look.number_axis(
+        axis.title + " (log scale)" * axis.is_log,
+        values=ticks,
+        tickCount=99,
+        labelExpr=f"ticks[indexof({ticks}, datum.value)]",
+    )
+    return alt.X("x:Q", axis=drawn, scale=scale), 1, labels
 
 
 def legend_of(curves: Sequence[Curve]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from perfsuite.notices import printable
 from perfsuite.report.page.figure import Figure
-from perfsuite.report.page.markup import legend_html, table_html
+from perfsuite.report.page.markup import legend_html, line_html, table_html
 from perfsuite.report.view import View
 from perfsuite.version import VERSION
 
@@ -45,6 +45,7 @@ def _template() -> jinja2.Template:
     sortable_table = partial(table_html, most_rows=_MOST_ROWS, sortable=True)
     environment.filters |= {
         "text": printable,
+        "line": lambda line: Markup(line_html(line)),
         "table": lambda table: Markup(sortable_table(table)),
         "legend": lambda colours: Markup(legend_html(colours)),
     }

@@ -11,7 +11,9 @@ from perfsuite.report.page.look import Datum, Quantity, Tip
 from perfsuite.report.page.markup import shortened
 
 _MOST_LABEL_CHARACTERS = 80
-_FITS_ITS_BOX = "scale('x', datum.x2) - scale('x', datum.x) > 6.5 * length(datum.text) + 6 ? 1 : 0"
+_WIDTH_PX = "scale('x', datum.x2) - scale('x', datum.x)"
+_HEIGHT_PX = "scale('y', datum.y2) - scale('y', datum.y)"
+_NAME = f"{_WIDTH_PX} > 6.5 * length(datum.text) + 6 ? datum.text : ''"
 
 
 class Lanes:
@@ -29,7 +31,7 @@ class Lanes:
         """It stays visible however short it is. `name` is written in it where there is room."""
         self._add("boxes", x=start, x2=end, y=top, y2=bottom, colour=colour, tip=tip)
         if name and (bottom - top) * self._lane_px >= 11:
-            self._add("names", x=start, x2=end, y=(top + bottom) / 2, text=name)
+            self._add("names", x=start, x2=end, y=(top + bottom) / 2, text=name, tip=tip)
 
     def shade(self, top: float, bottom: float, start: float, end: float, colour: str, tip: Tip) -> None:
         """A box that lies behind the others, and is no wider than its value."""
@@ -44,26 +46,28 @@ class Lanes:
     def rule(self, value: float) -> None:
         self._add("rules", x=value)
 
-    def plot(self, title: str = "", *, from_zero: bool = True, end: float | None = None) -> Plot:
+    def plot(self, title: str = "", *, end: float | None = None) -> Plot:
         """With `end`, the axis reaches exactly from 0 to there, so that timelines line up."""
         values = [mark.get(key, 0) for marks in self._marks.values() for mark in marks for key in ("x", "x2")]
         axis_title, unit = self._quantity.axis(self._axis_title, end or max(map(abs, values), default=0))
         datasets = {name: [_scaled(mark, unit) for mark in marks] for name, marks in self._marks.items()}
-        reach: dict[str, Any] = {"zero": from_zero, "nice": not from_zero}
+        reach: dict[str, Any] = {"zero": True, "nice": False}
         if end or not any(values):
             reach["domain"] = [0, (end or unit) / unit]
         x = alt.X("x:Q", axis=look.number_axis(axis_title), scale=alt.Scale(**reach))
-        y = alt.Y("y:Q", axis=self._lane_axis(), scale=alt.Scale(domain=[len(self._labels), 0], nice=False))
+        y = alt.Y(
+            "y:Q", axis=self._lane_axis(bool(end)), scale=alt.Scale(domain=[len(self._labels), 0], nice=False)
+        )
         extent = {"x": x, "x2": "x2:Q", "y": y, "y2": "y2:Q", "color": look.own_colour()}
         tip = look.own_tooltip()
-        outline = {"expr": "scale('x', datum.x2) - scale('x', datum.x) > 3 ? 'white' : datum.colour"}
+        outline = {"expr": f"{_WIDTH_PX} > 4 && {_HEIGHT_PX} > 4 ? 'white' : datum.colour"}
         layers = [
             look.layer("shades").mark_rect(tooltip=tip).encode(**extent),
             look.layer("boxes").mark_rect(tooltip=tip, stroke=outline, strokeWidth=0.8).encode(**extent),
             look.layer("names")
-            .mark_text(align="left", dx=4, color="white", fontSize=10.5, opacity={"expr": _FITS_ITS_BOX})
-            .encode(x=x, y=y, text="text:N"),
-            look.layer("rules").mark_rule(color=look.INK, strokeDash=[4, 3]).encode(x=x),
+            .mark_text(align="left", dx=4, color="white", fontSize=10.5, tooltip=tip, text={"expr": _NAME})
+            .encode(x=x, y=y),
+            look.layer("rules").mark_rule(color=look.INK).encode(x=x),
             look.layer("dots")
             .mark_circle(tooltip=tip, size=70, opacity=0.85, stroke="white", strokeWidth=0.8)
             .encode(x=x, y=y, color=look.own_colour()),
@@ -77,7 +81,7 @@ class Lanes:
     def _add(self, kind: str, **mark: Any) -> None:
         self._marks[kind].append(mark)
 
-    def _lane_axis(self) -> alt.Axis:
+    def _lane_axis(self, lines_up: bool) -> alt.Axis:
         return alt.Axis(
             title=None,
             grid=False,
@@ -86,6 +90,7 @@ class Lanes:
             labelColor=look.INK,
             labelFontSize=12,
             labelOverlap=False,
+            **(look.LINED_UP if lines_up else {}),
         )
 
 

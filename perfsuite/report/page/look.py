@@ -3,8 +3,7 @@
 Users' text reaches a chart only as a value in its data: never as a field's name, a key or an expression.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import cycle
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import altair as alt
@@ -17,12 +16,17 @@ from perfsuite.units import format_bytes, format_milliseconds, format_seconds, f
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
 SKY, PURPLE, YELLOW = "#56b4e9", "#cc79a7", "#f0e442"
 INK, QUIET, GREY, PALE = "#1b2733", "#566473", "#aab4bf", "#dfe4ea"
-SERIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, INK)
+DARK_RED = "#8f0d16"
+"""For failures. It differs from the others in lightness too."""
+
+LINED_UP: dict[str, Any] = {"minExtent": {"expr": "gutter + 10"}, "maxExtent": {"expr": "gutter + 10"}}
+"""For the vertical axes of timelines, so that one moment is at one place in all of them."""
 
 Datum = dict[str, Any]
 Tip = Mapping[str, str]
 
 _MOST_TIP_CHARACTERS = 120
+_GUTTER_PX = 200  # the room for labels; a page sets it by its own width
 _CONFIG = {
     "font": "system-ui, Segoe UI, Helvetica, Arial, sans-serif",
     "aria": False,  # a description of each mark doubles the size; the tables say the same
@@ -38,7 +42,7 @@ _CONFIG = {
         "domainColor": GREY,
         "tickColor": GREY,
     },
-    "axisY": {"domain": False, "ticks": False, "labelPadding": 8, "labelLimit": 220},
+    "axisY": {"domain": False, "ticks": False, "labelPadding": 8, "labelLimit": {"expr": "gutter"}},
 }
 
 
@@ -62,10 +66,6 @@ BYTES = Quantity(format_bytes, _SIZE_UNITS)
 RATE = Quantity(lambda rate: f"{format_bytes(rate)}/s", [(f"{unit}/s", size) for unit, size in _SIZE_UNITS])
 SHARE = Quantity(format_share, [("%", 0.01)])
 NUMBER = Quantity(lambda number: f"{number:,.2f}".rstrip("0").rstrip("."))
-
-
-def series_colours(names: Iterable[str]) -> dict[str, str]:
-    return dict(zip(dict.fromkeys(names), cycle(SERIES)))
 
 
 def tooltip(title: str, details: Tip | None = None) -> dict[str, str]:
@@ -112,7 +112,9 @@ def finished(
             "autosize": {"type": "fit-x", "contains": "padding"},
             "padding": {"left": 1, "right": 4, "top": 4, "bottom": 2},
             "config": _CONFIG,
-            "params": [{"name": name, "value": value} for name, value in labels.items()],
+            "params": [
+                {"name": name, "value": value} for name, value in {"gutter": _GUTTER_PX, **labels}.items()
+            ],
             "datasets": {name: rows for name, rows in datasets.items() if rows},
         },
         title,

@@ -2,6 +2,7 @@
 
 import html
 import math
+import re
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -10,10 +11,19 @@ from perfsuite.notices import printable
 from perfsuite.report.view import Column, Table
 
 _LONG_CELL_CHARACTERS, _MOST_CELL_CHARACTERS = 20, 300
+_NUMBERED = re.compile(r"(\d+)\. (.*?\.) (.*)", re.DOTALL)
 
 
 def escaped(text: str) -> str:
     return html.escape(printable(text))
+
+
+def line_html(line: str) -> str:
+    """In a view, a numbered line opens with its point, and an indented line adds to the one before."""
+    if numbered := _NUMBERED.fullmatch(line):
+        rank, point, rest = map(escaped, numbered.groups())
+        return f'<p class="point"><span class="rank">{rank}</span> <strong>{point}</strong> {rest}</p>'
+    return f'<p class="{"aside" if line.startswith(" ") else "line"}">{escaped(line.lstrip(" "))}</p>'
 
 
 def shortened(text: str, most_characters: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from perfsuite.errors import install_hint
 from perfsuite.report.page.figure import Figure, Plot
-from perfsuite.report.page.markup import escaped, legend_html, table_html
+from perfsuite.report.page.markup import escaped, legend_html, line_html, table_html
 from perfsuite.report.view import Section, View
 
 _MOST_ROWS = 40
@@ -41,7 +41,7 @@ def _folded(title: str, content: str, *, is_open: bool) -> str:
 
 
 def _section(section: Section, *, is_open: bool) -> str:
-    content = "".join(f"<p>{escaped(line)}</p>" for line in section.lines)
+    content = "".join(map(line_html, section.lines))
     if section.table and section.table.rows:
         content += table_html(section.table, _MOST_ROWS)
     return _folded(section.title, content, is_open=is_open)

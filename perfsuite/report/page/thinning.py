@@ -48,13 +48,13 @@ def cdf(values: Numbers) -> list[tuple[float, float]]:
     return list(zip(kept.tolist(), shares.tolist(), strict=True))
 
 
-def tracks(intervals: Sequence[tuple[float, float]]) -> list[int]:
-    """A track for each interval, the lowest that is free at its start, so that none overlap."""
+def tracks(intervals: Sequence[tuple[float, float]], most: int = 0) -> list[int]:
+    """The lowest track that is free at each interval's start. With `most` in use, the first to come free."""
     chosen, free = [0] * len(intervals), list[int]()
     busy: list[tuple[float, int]] = []
     for place in sorted(range(len(intervals)), key=intervals.__getitem__):
         start, end = intervals[place]
-        while busy and busy[0][0] <= start:
+        while busy and (busy[0][0] <= start or len(busy) == most):
             heapq.heappush(free, heapq.heappop(busy)[1])
         chosen[place] = heapq.heappop(free) if free else len(busy)
         heapq.heappush(busy, (end, chosen[place]))

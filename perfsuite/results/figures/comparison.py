@@ -79,12 +79,13 @@ def _scaling(runs: Sequence[_Run]) -> Figure:
     on_largest = [run for run in runs if run["input_bytes"] == largest_bytes]
     on_most = [run for run in runs if run["workers"] == most_workers or run["engine"] == "serial"]
     wall, plots = Axis("Wall time", look.SECONDS), []
-    if any(len(curve.points) > 1 for curve in (curves := _curves(on_largest, "workers"))):
+    by_workers, by_input = _curves(on_largest, "workers"), _curves(on_most, "input_bytes")
+    if any(len(curve.points) > 1 for curve in by_workers):
         axis = Axis("Workers", look.NUMBER, ticks=sorted({run["workers"] for run in on_largest}))
-        plots.append(curves_plot(curves, axis, wall, f"By workers, on {format_bytes(largest_bytes)}"))
-    if any(len(curve.points) > 1 for curve in (curves := _curves(on_most, "input_bytes"))):
+        plots.append(curves_plot(by_workers, axis, wall, f"By workers, on {format_bytes(largest_bytes)}"))
+    if any(len(curve.points) > 1 for curve in by_input):
         title = f"By input, on {counted(most_workers, 'worker')}"
-        plots.append(curves_plot(curves, Axis("Input", look.BYTES), wall, title))
+        plots.append(curves_plot(by_input, Axis("Input", look.BYTES), wall, title))
     legend = {curve.name: curve.colour for curve in _curves(runs, "workers")}
     return Figure("Scaling", "Each point is the median trial.", plots, legend)
 

@@ -6,15 +6,18 @@ import numpy as np
 
 from perfsuite.analysis.jobs.application import Analysis
 from perfsuite.analysis.jobs.columns import plain
+from perfsuite.report.jobs.catalogue import records
 from perfsuite.report.page import look
 from perfsuite.report.page.curves import Axis, Curve, curves_plot
 from perfsuite.report.page.figure import Figure
 from perfsuite.report.page.lanes import Bar, colours_in, grouped_bars, stacked_bars
 from perfsuite.report.page.thinning import Numbers, cdf, largest
+from perfsuite.results.figures.clock import Clock
+from perfsuite.results.figures.job_timeline import jobs_and_stages
 from perfsuite.results.figures.task_time import MOST_STAGES, split_time_ms, stage_label, task_time_figure
-from perfsuite.results.figures.timelines import Timelines
+from perfsuite.results.figures.task_timeline import cores_in_use, tasks_by_executor
 from perfsuite.results.jobs import Jobs
-from perfsuite.units import format_seconds
+from perfsuite.units import format_count, format_seconds
 
 _MOST_APPLICATIONS, _MOST_CDFS = 25, 4
 _LEAST_CDF_MS = 0.1  # a log scale has no zero
@@ -27,17 +30,18 @@ def figures(result: Jobs) -> Iterator[Figure]:
         yield _applications(result._analyses)
         return
     (analysis,) = result._analyses
-    timelines = Timelines(analysis)
-    yield timelines.jobs_and_stages()
+    clock = Clock(analysis)
+    yield jobs_and_stages(analysis, clock)
     if not analysis.tasks.size:
         return
     names = {stage.info.id: stage.info.name for stage in analysis.application.stages}
     labels = [stage_label(stage_id, names[stage_id]) for _, stage_id in analysis.tasks.stages]
-    yield timelines.tasks_by_executor()
-    yield timelines.cores_in_use()
+    yield tasks_by_executor(analysis, clock)
+    yield cores_in_use(analysis, clock)
     yield _task_time(analysis, labels)
     yield _cdfs(analysis, labels)
     yield _ideal_times(analysis, labels)
+    yield from _executor_curve(analysis)
 
 
 def _applications(analyses: Sequence[Analysis]) -> Figure:
@@ -79,7 +83,7 @@ def _cdfs(analysis: Analysis, labels: Sequence[str]) -> Figure:
     bounds = np.append(tasks.stage_starts, tasks.size)
     costliest = largest(analysis.sum_by_stage("task_ms"), _MOST_CDFS) if len(labels) > 1 else ()
     rows = {"All tasks": slice(None)} | {labels[at]: slice(bounds[at], bounds[at + 1]) for at in costliest}
-    colours = dict(zip(rows, (look.INK, *look.SERIES), strict=False))
+    colours = dict(zip(rows, (look.INK, look.BLUE, look.ORANGE, look.GREEN, look.PURPLE), strict=False))
 
     def curve(name: str, times_ms: Numbers) -> Curve:
         points = cdf(np.maximum(times_ms, _LEAST_CDF_MS))
@@ -117,3 +121,29 @@ def _ideal_times(analysis: Analysis, labels: Sequence[str]) -> Figure:
     caption += f" These are the {len(bars)} longest of {len(labels):,} stages." * (len(bars) < len(labels))
     plots = [grouped_bars(bars, _IDEAL, look.SECONDS, "Wall time").plot()] if bars else []
     return Figure("Ideal against actual time", caption, plots, _IDEAL)
+
+
+def _executor_curve(analysis: Analysis) -> Iterator[Figure]:
+    if not (sizes := list(records(analysis, "executor-curve"))):
+        return
+    error = f"{sizes[0]['replayError']:+.1%}"
+    cores = Axis("Cores", look.NUMBER, is_log=True, ticks=[size["cores"] for size in sizes])
+    as_run = [size for size in sizes if size["isActual"]]
+    plots, legend = [], {"Replayed": look.BLUE, "As run": look.ORANGE}
+    for title, key, unit_ms in (("Wall time", "time", 1), ("Core time", "coreHours", 3_600_000)):
+        curves = [
+            Curve(
+                name,
+                colour,
+                [(size["cores"], size[key] * unit_ms) for size in own],
+                "dots",
+                [{"Executors": format_count(size["executors"]), "Replay error": error} for size in own],
+            )
+            for (name, colour), own in zip(legend.items(), (sizes, as_run), strict=True)
+        ]
+        plots.append(curves_plot(curves, cores, Axis(title, look.MILLISECONDS), title))
+    noun = "executors" if len({size["executors"] for size in sizes}) > 1 else "cores"
+    caption = (
+        f"The same tasks, replayed on other sizes. Replayed unchanged, they are {error} off the real time."
+    )
+    yield Figure(f"What if there were more or fewer {noun}", caption, plots, legend)

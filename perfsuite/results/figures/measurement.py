@@ -11,10 +11,9 @@ from perfsuite.report.page.figure import Figure
 from perfsuite.report.page.lanes import Bar, stacked_bars
 from perfsuite.report.page.thinning import Numbers, mean_levels
 from perfsuite.results.figures.metrics import (
-    IN_AND_OUT,
     TIME_BINS,
-    resource_figures,
-    resource_plots,
+    estimated_resources,
+    resources_figure,
     stage_figures,
 )
 from perfsuite.results.measurement import Measurement
@@ -29,7 +28,7 @@ def figures(result: Measurement) -> Iterator[Figure]:
     if beats := [beat for beat in recording.heartbeat if beat["duration_ms"] > 0]:
         yield _hosts(beats)
     else:
-        yield from resource_figures(recording.rows)
+        yield from estimated_resources(recording.rows)
     if recording.processes:
         yield _processes(recording.processes)
 
@@ -48,16 +47,23 @@ def _hosts(beats: Sequence[Beat]) -> Figure:
     def level(values: Numbers) -> Numbers | None:
         return None if np.isnan(values).all() else mean_levels(starts, ends, values, edges)
 
-    plots = resource_plots(
-        edges,
-        cores=level(column("coresUsed") * column("coresTotal")),
-        memory_bytes=level(column("memoryUsed") * column("memoryTotal")),
-        disk=(level(column("disk_read_bytes_per_s")), level(column("disk_written_bytes_per_s"))),
-        network=(level(column("network_received_bytes_per_s")), level(column("network_sent_bytes_per_s"))),
-    )
+    def share_of(total: str, share: str) -> dict[str, Numbers | None]:
+        return {"In use": level(column(share) * column(total)), "Installed": level(column(total))}
+
+    def rates(**columns: str) -> dict[str, Numbers | None]:
+        return {name: level(column(f"{key}_bytes_per_s")) for name, key in columns.items()}
+
     whose = "The whole host" if hosts == 1 else f"The sum of {counted(hosts, 'host')}"
-    caption = f"{whose}, with all else that ran there, sampled once a second."
-    return Figure("CPU, memory, disk and network over time", caption, plots, IN_AND_OUT)
+    return resources_figure(
+        f"{whose}, with all else that ran there, sampled once a second.",
+        edges,
+        {
+            "CPU": share_of("coresTotal", "coresUsed"),
+            "Memory": share_of("memoryTotal", "memoryUsed"),
+            "Disk": rates(Read="disk_read", Written="disk_written"),
+            "Network": rates(Received="network_received", Sent="network_sent"),
+        },
+    )
 
 
 def _processes(processes: Sequence[Mapping[str, Any]]) -> Figure:

@@ -1,23 +1,32 @@
 """Pictures of stage and task rows: time by stage, and the use of resources over time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from perfsuite.kernels.metric_rows import STAGE, TASK, Level, MetricRows, Row
 from perfsuite.report.page import look
 from perfsuite.report.page.curves import Axis, Curve, curves_plot
-from perfsuite.report.page.figure import Figure, Plot
+from perfsuite.report.page.figure import Figure
 from perfsuite.report.page.lanes import Lanes
 from perfsuite.report.page.thinning import Numbers, largest, mean_levels, steps
+from perfsuite.report.view import NOT_RECORDED
 from perfsuite.results.figures.task_time import split_time_ms, stage_label, task_time_figure
 from perfsuite.results.metrics import Metrics
 from perfsuite.units import format_milliseconds
 
 TIME_BINS = 150
-IN_AND_OUT = {"In use, read or received": look.BLUE, "Written or sent": look.ORANGE}
 
-_MOST_LANES = 25
+_MOST_LANES = 30
+_RESOURCE_AXES = {
+    "CPU": Axis("Cores", look.NUMBER),
+    "Memory": Axis("Memory", look.BYTES),
+    "Disk": Axis("Disk", look.RATE),
+    "Network": Axis("Network", look.RATE),
+}
+_IN, _OUT = ("In use, read or received", look.BLUE), ("Written or sent", look.ORANGE)
+_KEYS = {"In use": _IN, "Read": _IN, "Received": _IN, "Written": _OUT, "Sent": _OUT}
+_KEYS["Installed"] = ("Installed", look.INK)
 
 
 class _Columns:
@@ -39,7 +48,7 @@ class _Columns:
 def figures(result: Metrics) -> Iterator[Figure]:
     rows = result._rows_by_level()
     yield from stage_figures(rows)
-    yield from resource_figures(rows)
+    yield from estimated_resources(rows)
 
 
 def stage_figures(rows: MetricRows) -> Iterator[Figure]:
@@ -61,7 +70,7 @@ def stage_figures(rows: MetricRows) -> Iterator[Figure]:
     yield task_time_figure(labels, {name: np.bincount(stage, ms) for name, ms in parts_ms.items()})
 
 
-def resource_figures(rows: MetricRows) -> Iterator[Figure]:
+def estimated_resources(rows: MetricRows) -> Iterator[Figure]:
     if not (columns := _finest(rows)) or not columns.is_timed.any():
         return
     timed = columns.is_timed
@@ -76,50 +85,40 @@ def resource_figures(rows: MetricRows) -> Iterator[Figure]:
     def rate(*names: str, per_ms: int = 1000) -> Numbers | None:
         return level(columns.summed(*names)[timed] * per_ms / (ends - starts))
 
-    plots = resource_plots(
+    yield resources_figure(
+        f"Estimated, by spreading each {columns.level.name}'s totals evenly over its time. Memory is peak "
+        "execution memory, disk is input, output, shuffle and spill, and network is remote fetches.",
         edges,
-        cores=rate("executorCpuTime", per_ms=1),
-        memory_bytes=level(columns["peakExecutionMemory"][timed]),
-        disk=(
-            rate("bytesRead", "shuffleLocalBytesRead"),
-            rate("bytesWritten", "shuffleBytesWritten", "diskBytesSpilled"),
-        ),
-        network=(rate("shuffleRemoteBytesRead"), None),
+        {
+            "CPU": {"In use": rate("executorCpuTime", per_ms=1)},
+            "Memory": {"In use": level(columns["peakExecutionMemory"][timed])},
+            "Disk": {
+                "Read": rate("bytesRead", "shuffleLocalBytesRead"),
+                "Written": rate("bytesWritten", "shuffleBytesWritten", "diskBytesSpilled"),
+            },
+            "Network": {"Received": rate("shuffleRemoteBytesRead")},
+        },
     )
-    caption = (
-        f"Estimated: each {columns.level.name}'s totals are spread evenly over its time. Memory is the sum of "
-        "the peaks of execution memory, disk is input, output, shuffle and spill, and network is remote fetches."
-    )
-    yield Figure("CPU, memory, disk and network over time", caption, plots, IN_AND_OUT)
 
 
-def resource_plots(
-    edges_ms: Numbers,
-    *,
-    cores: Numbers | None,
-    memory_bytes: Numbers | None,
-    disk: tuple[Numbers | None, Numbers | None],
-    network: tuple[Numbers | None, Numbers | None],
-) -> list[Plot]:
-    """Levels between the edges. Disk and network are bytes a second, in and then out. None is left out."""
-    panels = {
-        "CPU": (Axis("Busy cores", look.NUMBER), {"CPU": cores}),
-        "Memory": (Axis("Memory", look.BYTES), {"Memory": memory_bytes}),
-        "Disk": (Axis("Disk", look.RATE), {"Read": disk[0], "Written": disk[1]}),
-        "Network": (Axis("Network", look.RATE), {"Received": network[0], "Sent": network[1]}),
-    }
-    plots = []
-    for title, (axis, series) in panels.items():
-        curves = [
-            Curve(name, colour, steps(edges_ms, levels), "area" if colour == look.BLUE else "steps")
-            for (name, levels), colour in zip(series.items(), IN_AND_OUT.values(), strict=False)
-            if levels is not None
-        ]
-        if curves:
-            is_idle = not any(level for curve in curves for _, level in curve.points)
-            time = Axis("Time since the start", look.MILLISECONDS)
-            plots.append(curves_plot(curves, time, axis, title + ": none" * is_idle, 130))
-    return plots
+def resources_figure(
+    caption: str, edges_ms: Numbers, panels: Mapping[str, Mapping[str, Numbers | None]]
+) -> Figure:
+    """Each panel names its curves, which are levels between the edges. None is "not recorded"."""
+    plots, legend = [], {}
+    for title, series in panels.items():
+        recorded = {name: levels for name, levels in series.items() if levels is not None}
+        if not any(levels.any() for levels in recorded.values()):
+            caption += f" {title}: {'none used' if recorded else NOT_RECORDED}."
+            continue
+        curves = []
+        for name, levels in recorded.items():
+            key, colour = _KEYS[name]
+            legend[key] = colour
+            curves.append(Curve(name, colour, steps(edges_ms, levels), "area" if key == _IN[0] else "steps"))
+        time = Axis("Time since the start", look.MILLISECONDS)
+        plots.append(curves_plot(curves, time, _RESOURCE_AXES[title], title, height_px=130))
+    return Figure("CPU, memory, disk and network over time", caption, plots, legend)
 
 
 def _finest(rows: MetricRows) -> _Columns | None:

@@ -15,7 +15,7 @@ _Summaries = Sequence[Mapping[str, Any]]
 
 _MOST_TYPES = 20
 _RANGE = {"Smallest to largest job": look.SKY, "Median job": look.INK}
-_CORE_TIME = {"Used": look.BLUE, "Idle": look.ORANGE}
+_CORE_TIME = {"Used": look.BLUE, "Idle": look.PALE}
 
 
 def figures(result: Stats) -> Iterator[Figure]:
@@ -60,7 +60,10 @@ def _ranges(summaries: _Summaries, key: str, unit: int, quantity: look.Quantity,
 def _efficiency(summaries: _Summaries) -> list[Plot]:
     shares = [Bar(short_name(one), {"Used": one["cpu_efficiency"]}) for one in summaries]
     efficiency = stacked_bars(shares, _CORE_TIME, look.SHARE, "CPU time over core time asked for")
-    efficiency.rule(1)
+    for lane, bar in enumerate(shares):
+        if (used := bar.parts["Used"] or 0) < 1:
+            tip = look.tooltip(bar.label, {"Idle": look.SHARE.show(1 - used)})
+            efficiency.shade(lane + 0.15, lane + 0.85, used, 1, look.PALE, tip)
     times = [
         Bar(short_name(one), {"Used": one["total_clock"], "Idle": one["idle_core_time"]}) for one in summaries
     ]

@@ -62,4 +62,14 @@ def task_time_figure(labels: Sequence[str], parts_ms: Mapping[str, Numbers]) -> 
 
 
 def stage_label(stage_id: int | None, name: str | None) -> str:
-    return ("No stage" if stage_id is None else f"Stage {stage_id}") + f": {name}" * bool(name)
+    return ("No stage" if stage_id is None else f"Stage {stage_id}") + (
+        f": {without_folders(name)}" if name else ""
+    )
+
+
+def without_folders(call_site: str) -> str:
+    """`count at /srv/app/main.py:7` as `count at main.py:7`, because a long label loses its end."""
+    action, at, path = call_site.partition(" at /")
+    return (
+        f"{action} at {path.rpartition('/')[2]}" if at and path.rpartition(":")[2].isdecimal() else call_site
+    )

@@ -86,7 +86,9 @@ def _waste(title: str, remark: str, wastes: Mapping[str, _Sums], waits: list[Bar
         for name, (bars, axis) in sides.items()
         if bars
     ]
-    caption = f"Running time that ended in KILL, EVICT, FAIL or LOST did not finish.{remark}"
+    caption = (
+        f"An attempt is an unbroken stretch of running. KILL, EVICT, FAIL and LOST cut it short.{remark}"
+    )
     return Figure(title, caption, plots, colours_in(runs + waits, _ENDS))
 
 
