@@ -131,7 +131,8 @@ def _read(path: PathLike) -> _OldComparison:
     if len(content) > _LARGEST_FILE_BYTES:
         raise InputError(f"{path} is over {format_bytes(_LARGEST_FILE_BYTES)}, so no baseline.", _MAKE_ONE)
     try:
-        old = msgspec.convert(json.loads(content), _OldComparison)  # `json` also reads UTF-16 and a BOM
+        # `json` also reads UTF-16 and a BOM, and tools that rewrite JSON may turn 2 into 2.0.
+        old = msgspec.convert(json.loads(content), _OldComparison, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is not the JSON of a comparison: {error}.", _MAKE_ONE) from None
     except UnicodeDecodeError:

@@ -60,6 +60,10 @@ def test_a_baseline_may_be_saved_as_windows_saves_it(tmp_path, encoding):
     assert outcomes(tmp_path, (document(run()) + "\r\n").encode(encoding), run()) == ["passed"] * 3
 
 
+def test_a_baseline_may_have_whole_numbers_with_a_point(tmp_path):
+    assert outcomes(tmp_path, document(run(workers=2.0, input_bytes=1000.0)), run()) == ["passed"] * 3
+
+
 @pytest.mark.parametrize(
     ("old", "message"),
     [
