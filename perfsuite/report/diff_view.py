@@ -131,7 +131,7 @@ def _totals(changes: Changes) -> Section:
             values = (None if value is None else show(value) for value in (total.before, total.after))
             rows.append((label, *values, total.change_share or None))
     columns = [Column(""), Column("Before", str), Column("After", str)]
-    return Section("Totals", table=Table([*columns, Column("Change", "{:+.1%}".format, missing="")], rows))
+    return Section("Totals", table=Table([*columns, Column("Change", "{:+z.1%}".format, missing="")], rows))
 
 
 def _settings(changes: Changes) -> Section | None:

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from functools import reduce
 
 import pytest
@@ -90,7 +91,7 @@ def test_each_task_is_charged_to_one_job_or_to_none():
 )
 def test_odd_logs_give_every_output_without_negative_times(events, tmp_path, recwarn):
     result = perfsuite.jobs(write_log(tmp_path / "a", *events))
-    assert ": -" not in json.dumps(result.to_dict())
+    assert set(re.findall(r'"(\w+)": -', json.dumps(result.to_dict()))) <= {"error", "replayError"}
     assert "Finished in 10.0 s" in str(result)
     assert len(result.save_summary_files(tmp_path / "s")) == 15
     for table in result._TABLES:

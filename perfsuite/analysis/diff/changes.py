@@ -53,4 +53,4 @@ class Changes:
             return Gate(fail_over, False, "a run has no tasks to go by")
         passed = duration.change_share <= fail_over
         side = "within" if passed else "over"
-        return Gate(fail_over, passed, f"the time changed by {duration.change_share:+.1%}, {side} {limit}")
+        return Gate(fail_over, passed, f"the time changed by {duration.change_share:+z.1%}, {side} {limit}")

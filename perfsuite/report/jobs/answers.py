@@ -14,7 +14,7 @@ MS_PER_HOUR = 3_600_000
 _DECIMALS = 6
 _TRUSTED_ERROR = 0.2
 _WITHOUT = {"network": "Network waits", "disk": "Disk waits", "gc": "GC", "stragglers": "Stragglers"}
-_ERROR = Column("Replay error", "{:+.1%}".format)
+_ERROR = Column("Replay error", "{:+z.1%}".format)
 
 FINDINGS = (
     columns(str="kind", int="cost", float="costShare", int_="stageId", str_="executorId")
