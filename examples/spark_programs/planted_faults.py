@@ -82,6 +82,12 @@ def busy(spark: SparkSession) -> None:
     squares.count()
 
 
+def steady(spark: SparkSession) -> None:
+    """Job 0 starts the Python workers, so that job 1 takes the same time in every run."""
+    spark.sparkContext.range(100, numSlices=2).count()
+    spark.sparkContext.range(4_000, numSlices=8).mapPartitions(partial(look_up, each_s=0.001)).count()
+
+
 class Program(NamedTuple):
     run: Callable[[SparkSession], None]
     cores: int = 2
@@ -96,8 +102,9 @@ PROGRAMS = {
     "low-parallelism": Program(one_partition),
     "driver-time": Program(sleeping_driver),
     "healthy": Program(healthy),
-    "healthy-on-1-core": Program(healthy, cores=1),
     "slowed": Program(slowed),
+    "steady": Program(steady),
+    "steady-on-1-core": Program(steady, cores=1),
     "busy": Program(busy),
     "busy-on-1-core": Program(busy, cores=1),
 }

@@ -98,6 +98,13 @@ def test_time_between_jobs_is_the_drivers_but_a_usual_start_is_not(log):
     assert (finding["kind"], finding["cost"], finding["evidence"]["nextJobId"]) == ("driver-time", 7000, 1)
 
 
+def test_loading_spark_sql_is_not_held_against_the_driver(log):
+    write(log, [stage(packed(0, [900] * 2))], [stage(packed(7900, [900] * 2))])
+    head, _, tail = log.read_text().rpartition('"Properties": {}')
+    log.write_text(head + '"Properties": {"spark.sql.execution.id": "0"}' + tail)
+    assert costs(log) == []
+
+
 def test_findings_cover_only_the_selected_jobs_and_do_not_blame_the_driver_for_the_others(log):
     jobs = [stage(packed(0, [2000] * 2))], [stage([task(2000, 32_000)])], [stage(packed(32_000, [2000] * 2))]
     write(log, *jobs)

@@ -135,7 +135,10 @@ def top_finding(analysis: Analysis) -> str | None:
 
 
 def _named(finding: Finding) -> str:
-    return finding.kind + (f" in stage {finding.stage_ids[0]}" if finding.stage_ids else "")
+    if not finding.stage_ids:
+        return finding.kind
+    others = len(finding.stage_ids) - 1
+    return f"{finding.kind} in stage {finding.stage_ids[0]}" + f" and {others:,} more" * bool(others)
 
 
 def _cost(analysis: Analysis, finding: Finding) -> str:

@@ -14,6 +14,7 @@ _SHORTEST_SPLITTABLE_TASK_MS = 1000
 _MOST_BUSY_SHARE = 0.75
 _IDLE_SHARE = 0.1
 _START_UP_MS = 15_000
+_SQL_START_UP_MS = 5000
 _SHUT_DOWN_MS = 2000
 _LEAST_DRIVER_MS = 3000
 _LEAST_DRIVER_SHARE = 0.25
@@ -94,14 +95,16 @@ def idle_executors(replay: Replay) -> Finding | None:
 def driver_time(application: Application, replay: Replay) -> Finding | None:
     timeline = replay.timeline
     ready_ms = min(lease.added_ms for lease in replay.capacity.leases)
+    first_sql_job = next((job.id for job in application.jobs.values() if job.sql_execution_id == 0), None)
 
     def excess_ms(gap: Gap) -> int:
-        """Every application needs some time to start and to stop."""
+        """Every application needs some time to start, to load Spark SQL and to stop."""
         if gap.before is None:
             # With dynamic allocation, the first executor may only come with the first job.
             from_ms = max(gap.begin_ms, ready_ms) if ready_ms < gap.end_ms else gap.begin_ms + _START_UP_MS
             return max(gap.end_ms - from_ms - _START_UP_MS, 0)
-        return max(gap.end_ms - gap.begin_ms - _SHUT_DOWN_MS * (gap.after is None), 0)
+        allowed_ms = _SQL_START_UP_MS * (first_sql_job in gap.after.job_ids) if gap.after else _SHUT_DOWN_MS
+        return max(gap.end_ms - gap.begin_ms - allowed_ms, 0)
 
     cost_ms = sum(map(excess_ms, timeline.gaps))
     if cost_ms < max(_LEAST_DRIVER_MS, _LEAST_DRIVER_SHARE * (cost_ms + timeline.job_ms)):

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from perfsuite.analysis.jobs.findings.finding import Evidence, Fault, Finding, least_cost_ms, weigh
+from perfsuite.analysis.jobs.findings.finding import Evidence, Fault, Finding, weigh
 from perfsuite.analysis.jobs.hardware import Hardware
 from perfsuite.analysis.jobs.replay import Replay
 from perfsuite.units import counted, format_bytes, format_count, format_milliseconds, format_share
@@ -13,7 +13,7 @@ _LEAST_BLOCKED_SHARE = 0.1  # where Spark's own UI marks GC time in red
 # Spark does not time a spill. These turn its bytes into an estimate.
 _SERIALIZED_BYTES_PER_S = 200e6
 _LARGEST_SPILL_SHARE = 0.5
-_SPILL_THRESHOLD_SHARE = 0.2
+_LEAST_SPILL_SHARE_OF_JOB_TIME = 0.01
 _FEWEST_SMALL_TASKS = 100
 _FEWEST_WAVES = 4
 _SMALL_TASK_MS = 200
@@ -27,7 +27,9 @@ def spill(replay: Replay, hardware: Hardware) -> Finding | None:
     lost_s = 2 * disk_bytes / hardware.disk_bytes_per_s + memory_bytes / _SERIALIZED_BYTES_PER_S
     lost_ms = np.minimum(lost_s * 1000, _LARGEST_SPILL_SHARE * attempts.task_ms)
     # The estimate is rough, and a spill is certain, so less is enough.
-    if not (fault := weigh(replay, lost_ms, least_ms=_SPILL_THRESHOLD_SHARE * least_cost_ms(replay))):
+    if not (
+        fault := weigh(replay, lost_ms, least_ms=_LEAST_SPILL_SHARE_OF_JOB_TIME * replay.timeline.job_ms)
+    ):
         return None
     spilling, tasks = int(np.count_nonzero(lost_ms[fault.rows])), int(attempts.sizes[fault.place])
     on_disk, in_memory = int(disk_bytes[fault.rows].sum()), int(memory_bytes[fault.rows].sum())

@@ -12,9 +12,9 @@ _LEAST_EXCESS_MS = 500
 _LARGE_MEDIANS = 2
 # Each measure of a task's data, with the least excess that is more than noise.
 _DATA = {
-    "recordsRead": (("input_records", "shuffle_read_records"), 1000),
-    "bytesRead": (("input_bytes", "shuffle_remote_bytes", "shuffle_local_bytes"), 10_000),
-    "bytesWritten": (("output_bytes", "shuffle_write_bytes"), 100_000),
+    "recordsRead": (("input_records", "shuffle_read_records"), 100),
+    "bytesRead": (("input_bytes", "shuffle_remote_bytes", "shuffle_local_bytes"), 1000),
+    "bytesWritten": (("output_bytes", "shuffle_write_bytes"), 10_000),
 }
 
 
