@@ -28,23 +28,13 @@ class Curve(NamedTuple):
     """More for each point's tooltip."""
 
 
-def curves_plot(
-    curves: Sequence[Curve],
-    x: Axis,
-    y: Axis,
-    title: str = "",
-    *,
-    height_px: int = 190,
-    lines_up: bool = False,
-) -> Plot:
-    """`lines_up` sets it exactly under timelines."""
+def curves_plot(curves: Sequence[Curve], x: Axis, y: Axis, title: str = "", *, height_px: int = 190) -> Plot:
     across, up = zip(*(point for curve in curves for point in curve.points), strict=True)
     x_channel, x_unit, tick_labels = _horizontal(x, min(across), max(across))
     y_title, y_unit = y.quantity.axis(y.title, max(up))
-    room: dict[str, Any] = look.LINED_UP | {"titleX": -44} if lines_up else {"minExtent": 34}
     y_channel = alt.Y(
         "y:Q",
-        axis=alt.Axis(title=y_title, tickCount=4, format=",~r", **room),
+        axis=alt.Axis(title=y_title, tickCount=4, format=",~r"),
         scale=alt.Scale(zero=True) if max(up) else alt.Scale(domain=[0, 1]),
         stack=None,
     )
@@ -69,7 +59,7 @@ def curves_plot(
         # Clipped, or the room that these unseen marks take would shift the axes.
         look.layer("targets").mark_circle(size=260, opacity=0, clip=True, tooltip=tooltip).encode(**points),
     ]
-    return look.finished(layers, datasets, height_px, title, ticks=tick_labels)
+    return look.finished(layers, datasets, height_px, title, tick_labels)
 
 
 def _horizontal(axis: Axis, least: float, most: float) -> tuple[alt.X, float, list[str]]:
@@ -90,7 +80,7 @@ def _horizontal(axis: Axis, least: float, most: float) -> tuple[alt.X, float, li
         axis.title + " (log scale)" * axis.is_log,
         values=ticks,
         tickCount=99,
-        labelExpr=f"ticks[indexof({ticks}, datum.value)]",
+        labelExpr=f"labels[indexof({ticks}, datum.value)]",
     )
     return alt.X("x:Q", axis=drawn, scale=scale), 1, labels
 

@@ -11,6 +11,7 @@ class Plot:
 
     spec: Mapping[str, Any]
     title: str = ""
+    zooms: bool = False
 
 
 @dataclass(frozen=True)

@@ -49,4 +49,6 @@ def heat_map(
         .mark_text(fontSize=10, opacity=fits, tooltip=look.own_tooltip())
         .encode(x=x, y=y, text="text:N", color=alt.Color("text_colour:N", scale=None)),
     ]
-    return look.finished(layers, {"cells": [cell._asdict() for cell in cells]}, _CELL_PX * len(rows), title)
+    return look.finished(
+        layers, {"cells": [cell._asdict() for cell in cells]}, _CELL_PX * len(rows), title, []
+    )

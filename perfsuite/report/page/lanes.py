@@ -55,9 +55,7 @@ class Lanes:
         if end or not any(values):
             reach["domain"] = [0, (end or unit) / unit]
         x = alt.X("x:Q", axis=look.number_axis(axis_title), scale=alt.Scale(**reach))
-        y = alt.Y(
-            "y:Q", axis=self._lane_axis(bool(end)), scale=alt.Scale(domain=[len(self._labels), 0], nice=False)
-        )
+        y = alt.Y("y:Q", axis=self._lane_axis(), scale=alt.Scale(domain=[len(self._labels), 0], nice=False))
         extent = {"x": x, "x2": "x2:Q", "y": y, "y2": "y2:Q", "color": look.own_colour()}
         tip = look.own_tooltip()
         outline = {"expr": f"{_WIDTH_PX} > 4 && {_HEIGHT_PX} > 4 ? 'white' : datum.colour"}
@@ -76,21 +74,20 @@ class Lanes:
             .encode(x=x, y=y, text="text:N"),
         ]
         labels = [shortened(label, _MOST_LABEL_CHARACTERS) for label in self._labels]
-        return look.finished(layers, datasets, len(labels) * self._lane_px, title, lanes=labels)
+        return look.finished(layers, datasets, len(labels) * self._lane_px, title, labels)
 
     def _add(self, kind: str, **mark: Any) -> None:
         self._marks[kind].append(mark)
 
-    def _lane_axis(self, lines_up: bool) -> alt.Axis:
+    def _lane_axis(self) -> alt.Axis:
         return alt.Axis(
             title=None,
             grid=False,
             values=[lane + 0.5 for lane in range(len(self._labels))],
-            labelExpr="lanes[floor(datum.value)]",
+            labelExpr="labels[floor(datum.value)]",
             labelColor=look.INK,
             labelFontSize=12,
             labelOverlap=False,
-            **(look.LINED_UP if lines_up else {}),
         )
 
 

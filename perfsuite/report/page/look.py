@@ -19,15 +19,18 @@ INK, QUIET, GREY, PALE = "#1b2733", "#566473", "#aab4bf", "#dfe4ea"
 DARK_RED = "#8f0d16"
 """For failures. It differs from the others in lightness too."""
 
-LINED_UP: dict[str, Any] = {"minExtent": {"expr": "gutter + 10"}, "maxExtent": {"expr": "gutter + 10"}}
-"""For the vertical axes of timelines, so that one moment is at one place in all of them."""
-
 Datum = dict[str, Any]
 Tip = Mapping[str, str]
 
 _MOST_TIP_CHARACTERS = 120
-_GUTTER_PX = 200  # the room for labels; a page sets it by its own width
-_CONFIG = {
+_GUTTER_PX = 250  # the room for labels, of which a narrow page gives less
+# The plain wheel must go on scrolling the page. A pinch on a touchpad arrives as the wheel with Ctrl.
+_ZOOM = {
+    "name": "zoom",
+    "select": {"type": "interval", "encodings": ["x"], "zoom": "wheel![event.ctrlKey]"},
+    "bind": "scales",
+}
+_CONFIG: dict[str, Any] = {
     "font": "system-ui, Segoe UI, Helvetica, Arial, sans-serif",
     "aria": False,  # a description of each mark doubles the size; the tables say the same
     "view": {"stroke": None},
@@ -42,7 +45,13 @@ _CONFIG = {
         "domainColor": GREY,
         "tickColor": GREY,
     },
-    "axisY": {"domain": False, "ticks": False, "labelPadding": 8, "labelLimit": {"expr": "gutter"}},
+    "axisY": {
+        "domain": False,
+        "ticks": False,
+        "labelPadding": 8,
+        "minExtent": 34,
+        "labelLimit": {"expr": "gutter"},
+    },
 }
 
 
@@ -92,30 +101,40 @@ def own_tooltip() -> Any:
 
 
 def number_axis(title: str, **more: Any) -> alt.Axis:
-    ticks = {"tickCount": {"expr": "max(2, ceil(width / 110))"}, "format": ",~r", "labelFlush": False}
+    ticks: dict[str, Any] = {
+        "tickCount": {"expr": "max(4, ceil(width / 110))"},
+        "format": ",~r",
+        "labelFlush": False,
+    }
     return alt.Axis(title=title, labelOverlap=True, labelSeparation=6, **(ticks | more))
 
 
 def finished(
-    layers: Sequence[Any],
-    datasets: Mapping[str, list[Datum]],
-    height_px: int,
-    title: str,
-    **labels: list[str],
+    layers: Sequence[Any], datasets: Mapping[str, list[Datum]], height_px: int, title: str, labels: list[str]
 ) -> Plot:
-    """Layers without data are left out. The data joins last, because Altair would copy and check each row."""
+    """Layers without data are left out. The data joins last, because Altair would copy and check each row.
+
+    Axes can look their texts up in `labels`.
+    """
     chart = alt.layer(*(one for one in layers if datasets[one.data.name]), height=height_px)
     spec = chart.to_dict(validate=False, context={"top_level": False})  # free of the user's Altair theme
-    return Plot(
-        spec
-        | {
-            "autosize": {"type": "fit-x", "contains": "padding"},
-            "padding": {"left": 1, "right": 4, "top": 4, "bottom": 2},
-            "config": _CONFIG,
-            "params": [
-                {"name": name, "value": value} for name, value in {"gutter": _GUTTER_PX, **labels}.items()
-            ],
-            "datasets": {name: rows for name, rows in datasets.items() if rows},
-        },
-        title,
-    )
+    frame = {
+        "autosize": {"type": "fit-x", "contains": "padding"},
+        "padding": {"left": 1, "right": 4, "top": 4, "bottom": 2},
+        "config": _CONFIG,
+        "params": [{"name": "gutter", "value": _GUTTER_PX}, {"name": "labels", "value": labels}],
+        "datasets": {name: rows for name, rows in datasets.items() if rows},
+    }
+    return Plot(spec | frame, title)
+
+
+def as_timeline(plot: Plot, gutter_px: int) -> Plot:
+    """It zooms. With the same gutter, one moment is at one place in all timelines."""
+    spec, extent = plot.spec, {"expr": "gutter + 10"}
+    axis = _CONFIG["axisY"] | {"minExtent": extent, "maxExtent": extent, "titleX": -44}
+    changes = {
+        "layer": [spec["layer"][0] | {"params": [_ZOOM]}, *spec["layer"][1:]],
+        "config": _CONFIG | {"axisY": axis},
+        "params": [{"name": "gutter", "value": gutter_px}, *spec["params"][1:]],
+    }
+    return Plot({**spec, **changes}, plot.title, zooms=True)

@@ -34,7 +34,8 @@ async function draw(plot) {
   earlier?.finalize();
   const spec = JSON.parse(plot.nextElementSibling.textContent);
   spec.width = width;
-  spec.params.find((param) => param.name === "gutter").value = Math.min(250, 0.36 * width);
+  const gutter = spec.params.find((param) => param.name === "gutter");
+  gutter.value = Math.min(gutter.value, 0.36 * width);
   // With `ast`, Vega interprets its expressions: the page's policy allows no eval.
   const { finalize } = await vegaEmbed(plot, spec, { actions: false, renderer: "svg", ast: true });
   drawings.set(plot, { width, finalize });

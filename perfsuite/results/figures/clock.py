@@ -8,6 +8,7 @@ import numpy as np
 
 from perfsuite.analysis.jobs.application import Analysis
 from perfsuite.report.page import look
+from perfsuite.report.page.figure import Plot
 from perfsuite.report.page.lanes import Lanes
 from perfsuite.report.page.look import Tip
 from perfsuite.report.page.thinning import Numbers, mean_levels, tracks
@@ -15,6 +16,7 @@ from perfsuite.units import format_milliseconds
 
 AXIS_TITLE = "Time since the start"
 TIME_BINS = 200
+MOST_NAMED_JOBS = 20
 FAILED = "Failed"
 BUSY_SHADES = ("#edf1f5", "#dde4eb", "#cbd5df", "#b7c4d1")
 
@@ -41,6 +43,11 @@ class Clock:
         self.length_ms = max(last_ms - self._origin_ms, 1)
         self.launch_ms = np.maximum(tasks.launch_ms - self._origin_ms, 0)
         self.finish_ms = np.maximum(tasks.finish_ms - self._origin_ms, 0)
+        self.released_ms, self.cores_a_task = self.finish_ms, 1
+        if replay := analysis.replay:  # it knows when a task gave up its core, which Spark logs late
+            self.released_ms = np.maximum(replay.capacity.task_released_ms - self._origin_ms, 0)
+            self.cores_a_task = replay.capacity.cores_per_slot
+        self.gutter_px = 220 if len(application.jobs) <= MOST_NAMED_JOBS else 135
         self.rows_by_stage = [slice(*ends) for ends in pairwise([*tasks.stage_starts.tolist(), tasks.size])]
 
     def interval(self, start_ms: int | None, end_ms: int | None) -> tuple[int, int]:
@@ -48,6 +55,9 @@ class Clock:
         start = min(max((start_ms or 0) - self._origin_ms, 0), self.length_ms)
         end = min(end_ms - self._origin_ms, self.length_ms) if end_ms else self.length_ms
         return start, max(end, start)
+
+    def plot(self, lanes: Lanes) -> Plot:
+        return look.as_timeline(lanes.plot(end=self.length_ms), self.gutter_px)
 
     def edges(self, bins: int = TIME_BINS) -> Numbers:
         return np.linspace(0, self.length_ms, bins + 1)

@@ -70,7 +70,7 @@ def _trials(runs: Sequence[_Run]) -> Figure:
             tip = look.tooltip(run["label"], {f"Trial {number + 1}": format_seconds(time_s)})
             place = lane + 0.25 + 0.5 * (number + 0.5) / len(times_s)
             lanes.dot(place, time_s, _ENGINES.get(run["engine"], look.PURPLE), tip)
-        lanes.note(lane + 0.5, end_s, format_seconds(mean.value) + note)
+        lanes.note(lane + 0.5, end_s, f"mean {format_seconds(mean.value)}{note}")
     return Figure("Every trial", caption, [lanes.plot()])
 
 

@@ -38,9 +38,9 @@ def figures(result: Diff) -> Iterator[Figure]:
 
 
 def _kind(stage: _Stage) -> str:
-    return {"added": "New", "removed": "Gone"}.get(
-        stage["match"], "Slower" if stage["change"] > 0 else "Faster"
-    )
+    if stage["match"] == "both":
+        return "Slower" if stage["change"] > 0 else "Faster"
+    return "New" if stage["match"] == "added" else "Gone"
 
 
 def _label(stage: _Stage) -> str:

@@ -11,11 +11,20 @@ from perfsuite.report.page import look
 from perfsuite.report.page.figure import Figure
 from perfsuite.report.page.lanes import Lanes
 from perfsuite.report.page.thinning import tracks
-from perfsuite.results.figures.clock import AXIS_TITLE, FAILED, Clock, Span, pack, shade, timing
+from perfsuite.results.figures.clock import (
+    AXIS_TITLE,
+    FAILED,
+    MOST_NAMED_JOBS,
+    Clock,
+    Span,
+    pack,
+    shade,
+    timing,
+)
 from perfsuite.results.figures.task_time import stage_label, without_folders
 from perfsuite.units import format_count
 
-_MOST_LANES, _MOST_SPANS, _MOST_TRACKS = 20, 400, 12
+_MOST_SPANS, _MOST_TRACKS = 400, 12
 _COLOURS = {"Job": look.SKY, "Stage": look.BLUE, FAILED: look.DARK_RED}
 
 
@@ -26,7 +35,7 @@ def jobs_and_stages(analysis: Analysis, clock: Clock) -> Figure:
         by_job.setdefault(job_id if job_id in jobs else None, []).append(span)
     stages = [span for spans in by_job.values() for span in spans]
     caption = "Between jobs, only the driver works."
-    if len(jobs) <= _MOST_LANES and len(stages) <= _MOST_SPANS:
+    if len(jobs) <= MOST_NAMED_JOBS and len(stages) <= _MOST_SPANS:
         lanes = _a_lane_for_each_job(jobs, by_job)
     else:
         lanes = Lanes(["Jobs", "Stages"], look.MILLISECONDS, AXIS_TITLE, 80)
@@ -39,7 +48,7 @@ def jobs_and_stages(analysis: Analysis, clock: Clock) -> Figure:
         caption += " Shading stands for the rest." * (max(len(jobs), len(stages)) > _MOST_SPANS)
     kinds = {span.kind for span in (*jobs.values(), *stages)}
     legend = {kind: colour for kind, colour in _COLOURS.items() if kind in kinds}
-    return Figure("Jobs and stages", caption, [lanes.plot(end=clock.length_ms)] if kinds else [], legend)
+    return Figure("Jobs and stages", caption, [clock.plot(lanes)] if kinds else [], legend)
 
 
 def _a_lane_for_each_job(jobs: Mapping[int, Span], stages: Mapping[int | None, Sequence[Span]]) -> Lanes:

@@ -48,11 +48,11 @@ def tasks_by_executor(analysis: Analysis, clock: Clock) -> Figure:
     edges = clock.edges(min(TIME_BINS, _MOST_SHADES // len(groups)))
     for lane, group in enumerate(groups):
         # Spark often logs a launch just before the finish that freed its core. That needs no new track.
-        cores = int(np.nan_to_num(tasks.cores[group].sum()))
-        pack(lanes, lane, by_lane[lane], _COLOURS, 0.06, cores)
+        slots = int(np.nan_to_num(tasks.cores[group].sum())) // clock.cores_a_task
+        pack(lanes, lane, by_lane[lane], _COLOURS, 0.06, slots)
         if not is_whole:
             own = lane_of_task == lane
-            shade(lanes, lane, (clock.launch_ms[own], clock.finish_ms[own]), edges, cores, labels[lane])
+            shade(lanes, lane, (clock.launch_ms[own], clock.released_ms[own]), edges, slots, labels[lane])
     kinds = [span.kind for spans in by_lane.values() for span in spans]
     legend = {kind: colour for kind, colour in _COLOURS.items() if kind in kinds}
     caption = "Each bar is an attempt at a task."
@@ -62,14 +62,12 @@ def tasks_by_executor(analysis: Analysis, clock: Clock) -> Figure:
             "stage's median, and the longest that failed. Shading counts them all."
         )
         legend |= {"Few cores busy": BUSY_SHADES[0], "All cores busy": BUSY_SHADES[-1]}
-    return Figure("Tasks by executor", caption, [lanes.plot(end=clock.length_ms)], legend)
+    return Figure("Tasks by executor", caption, [clock.plot(lanes)], legend)
 
 
 def cores_in_use(analysis: Analysis, clock: Clock) -> Figure:
     application, edges = analysis.application, clock.edges()
-    asked = application.properties.get("spark.task.cpus", "")
-    cores_a_task = int(asked) if asked.isdecimal() and len(asked) < 6 else 1
-    busy = mean_levels(clock.launch_ms, clock.finish_ms, cores_a_task, edges)
+    busy = mean_levels(clock.launch_ms, clock.released_ms, clock.cores_a_task, edges)
     curves = [Curve("Running tasks", look.BLUE, steps(edges, busy), "area")]
     caption = f"Means over {format_milliseconds(clock.length_ms / TIME_BINS)}."
     if executors := [
@@ -81,10 +79,8 @@ def cores_in_use(analysis: Analysis, clock: Clock) -> Figure:
         held = mean_levels(starts, ends, counts, edges)
         curves.append(Curve("Held", look.INK, steps(edges, held), "steps"))
         caption += " The gap below the line is cores that were held and idle."
-        if (busy > 1.02 * held).any():
-            caption += " Tasks can pass the line, because Spark logs a finish after it has reused the core."
     axes = Axis(AXIS_TITLE, look.MILLISECONDS), Axis("Cores", look.NUMBER)
-    plot = curves_plot(curves, *axes, height_px=130, lines_up=True)
+    plot = look.as_timeline(curves_plot(curves, *axes, height_px=130), clock.gutter_px)
     return Figure("Cores in use", caption, [plot], legend_of(curves))
 
 

@@ -94,7 +94,9 @@ def _waste(title: str, remark: str, wastes: Mapping[str, _Sums], waits: list[Bar
 
 def _heat_maps(endings: Mapping[str, _Sums]) -> Figure:
     pairs = [pair for ending in endings.values() for pair in transitions(ending)]
-    rows, columns = ([STATES[state] for state in sorted({pair[side] for pair in pairs})] for side in (0, 1))
+    rows, columns = (
+        [STATES[state] for state in sorted({pair[:2][side] for pair in pairs})] for side in (0, 1)
+    )
     plots: list[Plot] = [
         heat_map(list(_cells(ending)), rows, columns, ("From", "To"), ending_title(key, ending))
         for key, ending in sorted(endings.items(), key=lambda item: -item[1]["instances"])

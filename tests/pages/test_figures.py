@@ -1,0 +1,154 @@
+"""What the charts hold, without a browser."""
+
+import json
+import os
+import subprocess
+import sys
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import perfsuite
+from perfsuite.report.page.thinning import cdf, mean_levels, tracks
+from perfsuite.results.figures import figures_of
+from tests.spark_logs import events
+from tests.support import SAMPLES, corpus, run_cli
+from tests.toil import stores
+
+intervals = st.lists(st.tuples(st.integers(-5, 45), st.integers(0, 20), st.integers(0, 9)), max_size=30)
+
+
+@given(intervals)
+def test_mean_levels_equal_a_count_of_each_millisecond(rows):
+    starts, lengths, levels = np.array(rows, float).reshape(-1, 3).T
+    at = [sum(level for start, length, level in rows if start <= ms < start + length) for ms in range(40)]
+    expected = [sum(at[first : first + 5]) / 5 for first in range(0, 40, 5)]
+    assert mean_levels(starts, starts + lengths, levels, np.arange(0, 41, 5)) == pytest.approx(expected)
+
+
+@given(intervals)
+def test_intervals_on_one_track_never_overlap(rows):
+    spans = [(start, start + length) for start, length, _ in rows]
+    for (one, track), (other, other_track) in combinations(zip(spans, tracks(spans), strict=True), 2):
+        assert track != other_track or one[1] <= other[0] or other[1] <= one[0]
+    assert max(tracks(spans, 2), default=0) < 2
+
+
+def test_a_thinned_cdf_is_exact_at_its_points_and_keeps_the_tail():
+    values = np.random.default_rng(1).lognormal(5, 1, 100_000)
+    points = cdf(values)
+    assert len(points) < 100
+    assert [value for value, _ in points[-10:]] == sorted(values)[-10:]
+    assert all(share == (values <= value).mean() for value, share in points)
+
+
+def marks(result, title, dataset="shades", plot=0):
+    (figure,) = (figure for figure in figures_of(result) if figure.title == title)
+    return figure.plots[plot].spec["datasets"][dataset]
+
+
+def test_the_parts_of_task_time_add_up_to_the_tasks_runtime(tmp_path):
+    metrics = {
+        "Executor Deserialize Time": 500,
+        "Executor Run Time": 7000,
+        "Executor CPU Time": 3 * 10**9,
+        "JVM GC Time": 1000,
+        "Shuffle Read Metrics": {"Fetch Wait Time": 2000},
+    }
+    job = events.job_start(0, {0: 1}), *events.stage(0, events.task(0, 0, "1", 0, 8000, metrics))
+    log = events.write_log(tmp_path / "log", events.executor("1"), *job, events.job_end(0))
+    for result in (perfsuite.jobs(log, "serial"), perfsuite.metrics(log)):
+        assert {
+            list(mark["tip"])[1]: mark["x2"] - mark["x"] for mark in marks(result, "Where task time went")
+        } == {
+            "CPU": 3,
+            "Garbage collection": 1,
+            "Fetch wait": 2,
+            "Serialization": 0.5,
+            "Scheduler delay": 0.5,
+            "Other: Python, I/O, waiting": 1,
+        }
+    busy = marks(perfsuite.jobs(log, "serial"), "Cores in use", "area")
+    assert [(mark["x"], mark["y"]) for mark in busy] == [(0, 1), (8, 0), (10, 0)]
+
+
+def test_memory_is_drawn_in_bytes_although_toil_records_kibibytes(tmp_path):
+    store = stores.write_store(tmp_path, {"stats1.new": stores.worker(stores.new_job(memory=4_000_000))})
+    (dot,) = marks(perfsuite.stats(store, engine="serial"), "Memory by job type", "dots")
+    assert (dot["x"], dot["tip"]["Median"]) == (4.096, "4.10 GB")
+
+
+def test_without_groups_waste_is_drawn_by_ending_alone():
+    figures = figures_of(perfsuite.transitions(SAMPLES / "borg", engine="serial"))
+    assert [figure.title for figure in figures][:-1] == ["Machine time by how instances ended"]
+
+
+def test_results_with_nothing_in_them_have_no_charts(tmp_path):
+    log = events.write_log(tmp_path / "log")
+    store = stores.write_store(tmp_path / "store", {"stats0.new": stores.LEADER})
+    results = perfsuite.jobs(log), perfsuite.metrics(log), perfsuite.diff(log, log), perfsuite.stats(store)
+    assert [figures_of(result) for result in results] == [[]] * 4
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("public/event_log_1", "public/local-1422981759269", "public/truncated_eventlog"),
+        *("public/application_1472176676028_407508_1", "generated/killed", "generated/retried-stage"),
+    ],
+)
+def test_old_cut_and_forked_logs_give_finite_charts(name):
+    log = corpus("spark", name)
+    for result in (perfsuite.jobs(log, "serial"), perfsuite.metrics(log)):
+        specs = [plot.spec for figure in figures_of(result) for plot in figure.plots]
+        assert "nan" not in json.dumps(specs, allow_nan=False).split('"')
+
+
+def test_a_page_is_the_same_bytes_in_another_process(tmp_path):
+    import altair
+
+    with altair.theme.enable("dark"):
+        perfsuite.jobs(events.sample_log(), "serial").save(tmp_path / "one.html")
+    environment = os.environ | {"PYTHONHASHSEED": "7"}
+    run_cli("jobs", events.sample_log(), "-o", tmp_path / "two.html", env=environment)
+    assert (tmp_path / "one.html").read_bytes() == (tmp_path / "two.html").read_bytes()
+
+
+def without_the_extra(code, *arguments):
+    hidden = "import sys; sys.modules.update(altair=None, jinja2=None, vl_convert=None)\n"
+    return subprocess.run([sys.executable, "-c", hidden + code, *arguments], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    "command", ["transitions x", "jobs x", "stats x", "metrics x", "diff x y", "compare jobs x", "measure x"]
+)
+def test_the_install_hint_comes_before_the_input_is_even_looked_for(command):
+    done = without_the_extra("from perfsuite.cli.main import main; main()", *command.split(), "--format=html")
+    assert done.returncode == 2
+    assert 'pip install ".[report]"' in done.stderr
+
+
+def test_a_notebook_shows_tables_without_the_extra():
+    done = without_the_extra(
+        "import perfsuite; print(perfsuite.stats(sys.argv[1])._repr_html_())", SAMPLES / "toil"
+    )
+    assert "<td>CallVariants</td>" in done.stdout
+    assert "<img" not in done.stdout
+    assert "Charts need the report extra" in done.stdout
+
+
+def test_a_notebook_shows_small_still_charts():
+    from IPython.core.formatters import DisplayFormatter
+
+    shown, _ = DisplayFormatter().format(perfsuite.jobs(events.sample_log(), "serial"))
+    assert shown["text/plain"].startswith("sales-report")
+    assert shown["text/html"].count("<img") == 9
+    assert len(shown["text/html"]) < 250_000
+
+
+def test_a_running_measurement_falls_back_to_text():
+    with perfsuite.measure() as measurement:
+        assert measurement._repr_html_() is None
