@@ -66,7 +66,7 @@ class Baseline:
 
     def __init__(self, path: PathLike, fail_over: str | float, engines: Sequence[str]) -> None:
         self._path = path
-        self._fail_over = _parse_share(fail_over)
+        self._fail_over = parse_share(fail_over)
         self._old = _read(path)
         if not any(run.engine in engines for run in self._old.runs):
             raise InputError(f"{path} has no run on {' or '.join(dict.fromkeys(engines))}.", _MAKE_ONE)
@@ -109,7 +109,7 @@ class Baseline:
         return Change(run.label, figure, ratio, "failed" if ratio.low is None or ratio.low > 1 else "unclear")
 
 
-def _parse_share(share: str | float) -> float:
+def parse_share(share: str | float) -> float:
     text = str(share).strip()
     try:
         value = float(text.removesuffix("%"))

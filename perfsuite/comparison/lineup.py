@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from perfsuite.engines import ENGINE_NAMES, EngineOptions, _choose, engine_of, usable_cores
+from perfsuite.engines import ENGINE_NAMES, EngineOptions, choose_engine, engine_of, usable_cores
 from perfsuite.errors import InputError
 
 DEFAULT_MEMORY_LIMIT = "2GB"
@@ -30,7 +30,7 @@ class Lineup:
         assert limit_bytes
         lineup = cls(_engines(engines), _worker_counts(workers), {}, limit_bytes)
         for address in [addresses] if isinstance(addresses, str) else addresses or ():
-            name = _choose(EngineOptions(address=address), 0)
+            name = choose_engine(EngineOptions(address=address), 0)
             if name not in lineup.engines or name in lineup.addresses:
                 raise InputError(
                     f"the address {address} is for {name}, which is not compared or has one already.",

@@ -71,7 +71,7 @@ def open_engine(options: EngineOptions, weight_bytes: int = 0) -> Iterator[Engin
     if isinstance(options.engine, Engine):
         yield options.engine
         return
-    name = _choose(options, weight_bytes)
+    name = choose_engine(options, weight_bytes)
     given = None if isinstance(options.engine, str) else options.engine
     workers, limit_bytes = options.workers, options.memory_limit_bytes
     if name == "serial":
@@ -110,7 +110,7 @@ def engine_of(handle: object) -> str:
     )
 
 
-def _choose(options: EngineOptions, weight_bytes: int) -> str:
+def choose_engine(options: EngineOptions, weight_bytes: int) -> str:
     if not isinstance(options.engine, str):
         return engine_of(options.engine)
     if options.engine != "auto":

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
@@ -131,7 +132,8 @@ def _start(stack: ExitStack, settings: dict[str, str], launches_jvm: bool) -> Sp
             # In a session of its own, the terminal's Ctrl-C reaches neither the JVM nor its Python workers.
             output = {"stdout": log, "stderr": log, "start_new_session": True}
             gateway = launch_gateway(conf, popen_kwargs=output)
-        context = SparkContext(conf=conf, gateway=gateway)
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # about its pandas API
+            context = SparkContext(conf=conf, gateway=gateway)
     except Exception as error:
         log.seek(0)
         said = [line for line in log.read().decode(errors="replace").splitlines() if line[:1].strip()]

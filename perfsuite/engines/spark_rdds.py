@@ -4,7 +4,6 @@ import pickle
 import re
 import threading
 import uuid
-import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from functools import partial
@@ -79,8 +78,6 @@ class SparkEngine(Engine):
         """Run an action in a job group of its own, and cancel it on an early result or an interrupt."""
         group = f"perfsuite-{uuid.uuid4().hex}"
         result: Future[T] = Future()
-        # Cancelling makes PySpark import its test helpers, which warn of features that we do not use.
-        warnings.filterwarnings("ignore", category=FutureWarning, module=r"pyspark\.testing")
 
         def act() -> None:
             try:
