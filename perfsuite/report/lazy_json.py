@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from types import GeneratorType
 from typing import Any
 
-_encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
+import msgspec
+
+_encode_quickly = msgspec.json.Encoder().encode
 
 
 def json_pieces(value: Any, indent: str = "\n") -> Iterator[str]:
@@ -24,3 +26,11 @@ def json_pieces(value: Any, indent: str = "\n") -> Iterator[str]:
         yield indent + "}"
     else:
         yield _encode(value)
+
+
+def _encode(value: Any) -> str:
+    """ASCII, like our other documents. msgspec writes floats many times faster, but cannot escape text."""
+    try:
+        return msgspec.json.format(_encode_quickly(value), indent=0).decode("ascii")
+    except (UnicodeError, TypeError):  # nor does it take numpy's floats
+        return json.dumps(value, allow_nan=False)

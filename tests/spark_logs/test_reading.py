@@ -5,13 +5,16 @@ import json
 import zipfile
 from collections import Counter
 
+import numpy
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import perfsuite
 from perfsuite.formats.spark_log import reading
+from perfsuite.formats.spark_log.decoding import EventDecoder
 from perfsuite.formats.spark_log.planning import plan
+from perfsuite.report.lazy_json import json_pieces
 from perfsuite.tally import Tally
 from tests.spark_logs.events import read, sample_log
 from tests.support import corpus, run_cli
@@ -63,6 +66,27 @@ def test_parts_are_ordered_by_number_and_a_missing_one_is_named(tmp_path):
     assert read(tmp_path) == read(sample_log())
     (tmp_path / "events_3_app").unlink()
     assert read(tmp_path)["warnings"][0] == "lacks 1 part (number 3), so the totals are partial."
+
+
+def test_stock_logs_that_are_named_like_databricks_parts_stay_apart(tmp_path):
+    data = sample_log().read_bytes()
+    (tmp_path / "eventlog").write_bytes(data)
+    (tmp_path / "eventlog.gz").write_bytes(gzip.compress(data.replace(b'"App ID":"', b'"App ID":"other-')))
+    assert len({one["application"]["id"] for one in perfsuite.jobs(tmp_path).to_dict()["applications"]}) == 2
+
+
+def test_events_whose_names_begin_alike_are_told_apart():
+    names = [f"SparkListener{name}" for name in ("TaskStart", "TaskStarted", "StageOne1", "StageOne12345")]
+    lines = b"".join(b'{"Event":"%s"}\n' % name.encode() for name in names) * 2
+    for wanted in names:
+        assert EventDecoder([wanted]).decode(lines, pytest.fail) == [{"Event": wanted}] * 2
+
+
+@pytest.mark.parametrize("name", ["plain", "é😀", "\udcff", '"\x1b'])
+def test_streamed_json_is_ascii_and_loses_nothing(name):
+    rows = [{"name": name, "numbers": [1e-7, 0.1 + 0.2, 1e22, 2**70]}, {"share": numpy.float64(0.5)}]
+    text = "".join(json_pieces({"rows": (row for row in rows)}))
+    assert text.isascii() and json.loads(text) == {"rows": rows}
 
 
 def test_a_cut_line_is_normal_and_a_bad_line_is_named(tmp_path):

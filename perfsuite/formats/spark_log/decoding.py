@@ -14,9 +14,11 @@ Event = dict[str, Any]
 Decode = Callable[[memoryview | bytes], Event]
 
 _LEADING_NAME = re.compile(rb'\{ ?"Event" ?: ?"([^"\\]*)"')
+_OPENING_BYTES = len(b'{"Event":"SparkListenerTaskStart"')
 _BLANKS = re.compile(rb"[\s\0]*(?:\xef\xbb\xbf)?")  # joined files bring their byte order marks along
 _EVENT_NAME = re.compile(r"SparkListener\w+|DBC\w+|\w+(\.[\w$]+)+")
-_CLOSING_BRACE = ord("}")
+_MOST_OPENINGS = 100
+_NEWLINE = ord("\n")
 _NOT_DECODED = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 # The lenient parser holds a line many times over.
 _MOST_LENIENT_BYTES = 8 * MIB
@@ -42,6 +44,8 @@ class EventDecoder:
         self._name_decoder = msgspec.json.Decoder(_Named)
         self._by_name: dict[bytes, Decode] = {}
         self._otherwise: Decode | None = None
+        # Nearly all lines are a task's, and looking up their first bytes is quicker than matching them.
+        self._by_opening: dict[bytes, Decode] = {}
         if isinstance(columns, EventShapes):
             self._by_name = {name.encode(): _decoder(shape) for name, shape in columns.shapes.items()}
             return
@@ -55,24 +59,26 @@ class EventDecoder:
         """The selected events of whole lines. `report` gets a bad line's offset, problem and if it is cut."""
         events = []
         view, size, start = memoryview(chunk), len(chunk), 0
-        find, leading_name, decoder_of = chunk.find, _LEADING_NAME.match, self._by_name.get
-        otherwise = self._otherwise
+        by_opening = self._by_opening
         while start < size:
-            end = find(b"\n", start)
-            if end > 0 and (named := leading_name(chunk, start, end)):
-                if decode := decoder_of(named[1], otherwise):
-                    try:
-                        events.append(decode(view[start:end]))
+            end = chunk.find(_NEWLINE, start)
+            decode = by_opening.get(chunk[start : start + _OPENING_BYTES])
+            if decode is None:
+                if end > 0 and (named := _LEADING_NAME.match(chunk, start, end)):
+                    decode = self._decoder_named(named)
+                    if decode is None and chunk.endswith((b"}", b"}\r"), start, end):
                         start = end + 1
                         continue
-                    except _NOT_DECODED:
-                        pass
-                elif chunk[end - 1] == _CLOSING_BRACE or chunk.startswith(b"}\r", end - 2):
+                elif (blanks := _BLANKS.match(chunk, start)) and blanks.end() > start:
+                    start = blanks.end()
+                    continue
+            if decode is not None and end > 0:
+                try:
+                    events.append(decode(view[start:end]))
                     start = end + 1
                     continue
-            elif (blanks := _BLANKS.match(chunk, start)) and blanks.end() > start:
-                start = blanks.end()
-                continue
+                except _NOT_DECODED:
+                    pass
             stop = size if end < 0 else end
             try:
                 events += self._decode_unusual(view[start:stop])
@@ -80,6 +86,12 @@ class EventDecoder:
                 report(start, bad.args[0], end < 0)
             start = stop + 1
         return events
+
+    def _decoder_named(self, named: re.Match[bytes]) -> Decode | None:
+        decode = self._by_name.get(named[1], self._otherwise)
+        if decode and len(named[0]) <= _OPENING_BYTES and len(self._by_opening) < _MOST_OPENINGS:
+            self._by_opening[named.string[named.start() : named.start() + _OPENING_BYTES]] = decode
+        return decode
 
     def _decode_unusual(self, line: memoryview) -> list[Event]:
         """A line with its keys in another order, with JSON that only lenient parsers take, or a bad one."""

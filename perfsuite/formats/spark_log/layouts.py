@@ -31,12 +31,14 @@ class Found(NamedTuple):
     text: TextFile
     rollover: int | None
     context: bytes | None
+    starts_stock_log: bool
 
     @classmethod
     def of(cls, text: TextFile, head: bytes) -> "Found":
         first_line = head.partition(b"\n")[0]
         rollover, context = _ROLLOVER.search(first_line), _CONTEXT.search(first_line)
-        return cls(text, int(rollover[1]) if rollover else None, context[1] if context else None)
+        number, context_id = int(rollover[1]) if rollover else None, context[1] if context else None
+        return cls(text, number, context_id, b'"SparkListenerLogStart"' in first_line)
 
 
 def gather(files: Iterable[Found]) -> list[Log]:
@@ -47,7 +49,8 @@ def gather(files: Iterable[Found]) -> list[Log]:
         folder = found.text.name.removesuffix(base_name)
         if rolled := ROLLED_PART.fullmatch(base_name):
             groups["rolled", folder, rolled["application"]].append(found)
-        elif _DATABRICKS_PART.fullmatch(base_name):
+        # Databricks' last part never starts as Spark's own logs do, and people call those eventlog too.
+        elif (part := _DATABRICKS_PART.fullmatch(base_name)) and (part["time"] or not found.starts_stock_log):
             groups["databricks", folder, found.context].append(found)
         else:
             groups["single", found.text.name, None].append(found)
