@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import threading
 import time
 from collections import Counter
@@ -30,6 +31,16 @@ def collate_after(store, change):
 
 def numbered_workers(pattern, count):
     return {pattern.format(n): worker(new_job(time=n)) for n in range(count)}
+
+
+def test_the_oldest_releases_keep_their_stats_in_tmp_among_the_jobs(tmp_path, caplog):
+    files = {"a/B/statsx1_.new": worker(job(), job()), "0/c/statsy2": LEADER, "a/B/job3/job": b"pickled"}
+    write_store(tmp_path, files | {"a/B/tmp4.tmp": b"a user's file"}, settings=None)
+    (tmp_path / "stats").rename(tmp_path / "tmp")
+    (tmp_path / "config.pickle").write_bytes(pickle.dumps(SETTINGS, protocol=2))
+    document = collate(tmp_path)
+    assert (document["jobs"]["total_wait"], document["total_run_time"]) == (6, 10)
+    assert document["batch_system"] == "slurm" and "passed over" not in caplog.text
 
 
 def test_a_new_release_is_still_writing_what_ends_in_new(tmp_path, caplog):

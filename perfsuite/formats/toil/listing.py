@@ -2,6 +2,7 @@
 
 From Toil 8 on, a file appears in `inbox` and moves once, to any subfolder of `archive`; a name that
 ends in `.new` is still being written. Before, a file stays in its folder and gains `.new` once read.
+The oldest releases have no folder `stats`, and keep these files in `tmp`, among the jobs and their files.
 """
 
 import re
@@ -12,6 +13,7 @@ from perfsuite.formats.toil.folders import Listing, Tree, overlapped
 
 NEW = ".new"
 INBOX, ARCHIVE = "inbox", "archive"
+SCRATCH = "tmp"
 
 # Toil goes one level down for each 62-fold growth. The bound ends loops in a remote listing.
 _DEEPEST_FOLDER = 8
@@ -37,6 +39,8 @@ def list_stats_files(tree: Tree, stats: str, top: Listing) -> StatsFiles:
     found = StatsFiles()
     if not has_inbox(top):
         _list_flat(tree, stats, found)
+        if stats == f"{SCRATCH}/":
+            found.passed_over = [path for path in found.passed_over if "/stats" in path]
         return found
     found.passed_over += [
         stats + name for name in (*top.files, *top.folders, *top.others) if name not in (INBOX, ARCHIVE)

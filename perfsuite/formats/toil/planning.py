@@ -10,7 +10,7 @@ from perfsuite.errors import InputError
 from perfsuite.formats import remote
 from perfsuite.formats.files import Inputs, as_paths
 from perfsuite.formats.toil.folders import Listing, LocalTree, RemoteTree, Tree, overlapped
-from perfsuite.formats.toil.listing import ARCHIVE, INBOX, StatsFiles, has_inbox, list_stats_files
+from perfsuite.formats.toil.listing import ARCHIVE, INBOX, SCRATCH, StatsFiles, has_inbox, list_stats_files
 from perfsuite.formats.toil.reading import StatsSplit
 from perfsuite.formats.toil.settings import describe_store, read_configuration
 from perfsuite.kernels.toil_records import WHOLE_RUN
@@ -67,10 +67,11 @@ def _find_store(given: str) -> _Found:
         raise _absent(given, tree)
     if _STATS not in root.folders and (parent := _parent_store(tree)) is not None:
         tree, root = parent, Listing([], [_STATS], [])
-    configuration = read_configuration(tree)
+    is_oldest_layout = SCRATCH in root.folders and _STATS not in root.folders
+    configuration = read_configuration(tree, is_oldest_layout=is_oldest_layout)
     if _STATS in root.folders or configuration is not None:
-        top = tree.list(f"{_STATS}/") or Listing([], [], [])
-        return _Found(tree, f"{_STATS}/", top, configuration)
+        stats = f"{SCRATCH if is_oldest_layout else _STATS}/"
+        return _Found(tree, stats, tree.list(stats) or Listing([], [], []), configuration)
     if os.path.basename(tree.root) in (INBOX, ARCHIVE):
         raise InputError(f"{tree.name} holds only a part of a run's stats.", "Name the folder above it.")
     if has_inbox(root) or any(re.fullmatch(r"stats\w{6,}(\.new)?", name) for name in root.files):

@@ -16,9 +16,9 @@ _CONFIGURATION = "config.pickle"
 _FOLDERS = ("shared/", "files/shared/")
 
 
-def read_configuration(tree: Tree) -> dict[str, Any] | None:
+def read_configuration(tree: Tree, *, is_oldest_layout: bool) -> dict[str, Any] | None:
     """The configuration's plain attributes: None if there is no such file, and empty if it is unusable."""
-    for folder in _FOLDERS:
+    for folder in ("",) if is_oldest_layout else _FOLDERS:
         listing = tree.list(folder)
         if listing and _CONFIGURATION in listing.files:
             try:
