@@ -68,8 +68,8 @@ def _from_event_log(paths: list[str], options: EngineOptions, skip_bad: bool) ->
     plan = plan_for(kernel, paths)
     if len(logs := list(plan.facts["logs"])) > 1:
         raise InputError(
-            f"the ids of {len(logs):,} applications would mix: {notices.some_of(logs)}.",
-            "Name the log of one of them.",
+            f"the ids of {len(logs):,} applications or attempts would mix: {notices.some_of(logs)}.",
+            "Name the log of one application and attempt. If they are in a zip, unzip it first.",
         )
     answer = execute(kernel, plan, options, skip_bad=skip_bad)
     warn_of_conditions(plan, answer.tally)

@@ -46,7 +46,7 @@ def measure(
 ) -> None:
     """Wall time, CPU time and peak memory of any command, such as spark-submit."""
     from perfsuite.formats.meta_file import read_meta
-    from perfsuite.probes.command import check_command, run_command
+    from perfsuite.probes.command import check_command, largest_child_bytes, run_command
     from perfsuite.probes.recording import record
     from perfsuite.probes.spark_rest import RestApi, polling
     from perfsuite.report.experiment_log import ExperimentLog, Figures
@@ -63,8 +63,12 @@ def measure(
     destination = Output(Measurement, format, output, table)
     log = ExperimentLog(append, read_meta(meta)) if append else None
     check_command(command)
+    earlier_child_bytes = largest_child_bytes()  # of a shell that we replaced by `exec`
     with polling(RestApi(url, app_id) if url else None) as poll, record(count_driver=False) as recording:
         status = run_command(command)
+    if (child_bytes := largest_child_bytes()) > earlier_child_bytes:  # a spike may fall between two readings
+        (tree,) = recording.nodes
+        tree["peak_memory_bytes"] = max(tree["peak_memory_bytes"], child_bytes)
     try:
         destination.write(Measurement(recording, exit_status=status))
     finally:

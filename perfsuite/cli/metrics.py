@@ -46,7 +46,7 @@ def metrics(
     """sparkMeasure's stage and task metrics, from an event log or saved files."""
     import perfsuite
 
-    Output(perfsuite.Metrics, format, output, table)  # refuses a wrong format or path before the work
+    destination = Output(perfsuite.Metrics, format, output, table)
     result = perfsuite.metrics(
         inputs,
         level,
@@ -57,4 +57,4 @@ def metrics(
         address=address,
         skip_bad=skip_bad,
     )
-    Output(perfsuite.Metrics, format, output, table or result._default_table()).write(result)
+    destination.write(result)

@@ -1,6 +1,5 @@
 """The node heartbeat, as a saved measurement holds it, and its samples weighted by time."""
 
-import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -30,20 +29,27 @@ BEAT_COLUMNS: dict[str, type] = {
     "network_capacity_bytes_per_s": float,
 }
 
+_FRACTIONS = ("coresUsed", "memoryUsed", "disk_utilization")
+_LARGEST_NUMBER = 2**53
 _FIX = "Name the JSON file of a measurement: `perfsuite measure -o FILE.json -- COMMAND`."
 
 
 def load_heartbeat(path: PathLike) -> list[Beat]:
     """The beats of the saved measurements at a path, by host and time."""
     beats = []
-    for file in find_files(path):
+    for file in (file for file in find_files(path) if not file.is_clutter):
         document = read_document(TextFile.sniff(file)[0], "measurement")
         if not isinstance(document, dict) or not isinstance(document.get("heartbeat"), list):
             raise InputError(f"{file.name} holds no heartbeat.", _FIX)
         for number, beat in enumerate(document["heartbeat"], start=1):
             if column := _bad_column(beat):
                 raise InputError(f"{file.name} has no usable {column} in beat {number:,}.", _FIX)
-            beats.append({column: beat.get(column) for column in BEAT_COLUMNS})
+            recorded = {
+                column: kind(beat[column])
+                for column, kind in BEAT_COLUMNS.items()
+                if beat.get(column) is not None
+            }
+            beats.append(dict.fromkeys(BEAT_COLUMNS) | recorded)
     return sorted(beats, key=lambda beat: (beat["host"], beat["time_ms"]))
 
 
@@ -63,6 +69,7 @@ def _bad_column(beat: object) -> str | None:
     for column in list(BEAT_COLUMNS)[1:]:
         value: Any = beat.get(column)
         is_optional = value is None and not column.endswith("_ms")
-        if not is_optional and not (type(value) in (int, float) and 0 <= value < math.inf):
+        largest = 1 if column in _FRACTIONS else _LARGEST_NUMBER
+        if not is_optional and not (type(value) in (int, float) and 0 <= value <= largest):
             return column
     return None

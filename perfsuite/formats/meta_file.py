@@ -46,7 +46,11 @@ def _pairs(name: str, text: str) -> dict[str, str]:
     pairs: dict[str, str] = {}
     try:
         for cells in ([cell.strip() for cell in row] for row in reader):
-            if not any(cells) or cells[0].startswith("#"):
+            if not any(cells):
+                continue
+            if cells[0].startswith("#"):
+                if any(cells[1:]):  # it may be meant as a pair, as in `#features,10`
+                    notices.note(f"passed over line {reader.line_num:,} of {name}, which starts with #.")
                 continue
             if len(cells) < 2 or not cells[0] or any(cells[2:]):
                 raise InputError(f"{name} has no key and value in line {reader.line_num:,}.", _FIX)

@@ -20,6 +20,7 @@ from perfsuite.units import counted
 
 _SINGLE_FILE = re.compile(rb'"(?:(?:stage|task)(?:Summary|Metrics)|format_version)"\s*:')
 _ROW = re.compile(rb'"(?:stageId|submissionTime|launchTime)"\s*:')
+_WITHOUT_A_ROW = re.compile(rb'\s*(\[\s*(\]\s*|\{\s*("(j|jo|job[^}]*)?)?)?)?')  # empty, or cut in its first
 _SEPARATOR = re.compile(r"[\s,]*")
 _WHOLE_NUMBER = re.compile(r"-?\d{1,19}")
 _NOUNS = {int: "whole number", str: "text", bool: "true or false"}
@@ -34,7 +35,7 @@ def is_sparkmeasure(head: bytes) -> bool:
     """Whether a text starts like one of these files. An empty one is what `save_data` makes of no rows."""
     if re.match(rb'\s*\{\s*"Event"', head):  # newer event logs have a `stageId` here and there
         return False
-    return bool(re.fullmatch(rb"\s*(\[\s*\]?\s*)?", head) or _SINGLE_FILE.search(head) or _ROW.search(head))
+    return bool(_WITHOUT_A_ROW.fullmatch(head) or _SINGLE_FILE.search(head) or _ROW.search(head))
 
 
 def read_rows(files: Sequence[tuple[TextFile, bytes]], tally: Tally) -> MetricRows:

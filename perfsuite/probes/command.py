@@ -4,11 +4,13 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from types import FrameType
 
 from perfsuite.errors import InputError
+from perfsuite.units import KIB
 
 
 def check_command(words: Sequence[str]) -> None:
@@ -22,7 +24,8 @@ def check_command(words: Sequence[str]) -> None:
 def run_command(words: Sequence[str]) -> int:
     """Its exit status, as a shell would report it. It has our input and output, and gets our signals."""
     try:
-        child = subprocess.Popen(words)
+        # Windows finds spark-submit.cmd only by its whole name. Open descriptors carry a shell's `<(...)`.
+        child = subprocess.Popen(words, executable=shutil.which(words[0]), close_fds=False)
     except OSError as error:
         raise InputError(f"{words[0]} did not start: {error.strerror}.", "Check its first line.") from None
 
@@ -36,6 +39,19 @@ def run_command(words: Sequence[str]) -> int:
             stack.callback(signal.signal, number, signal.signal(number, pass_on))
         status = child.wait()
     return 128 - status if status < 0 else status
+
+
+def largest_child_bytes() -> int:
+    """The peak resident memory of the largest descendant that has ended, or 0 if the system cannot tell."""
+    if sys.platform == "win32":
+        return 0
+    import resource
+
+    own, child = (
+        resource.getrusage(whose).ru_maxrss for whose in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    )
+    # A child's figure starts from ours, so below that it says nothing of the child.
+    return child * (1 if sys.platform == "darwin" else KIB) if child > own else 0
 
 
 def _is_in_foreground() -> bool:

@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import errno
 import io
 import os
 import re
@@ -112,10 +113,7 @@ class ExperimentLog:
         try:
             with open(self._path, "a+b", buffering=0) as file:
                 file.seek(0)
-                if sys.platform == "win32":
-                    msvcrt.locking(file.fileno(), msvcrt.LK_LOCK, 1)
-                else:
-                    fcntl.flock(file, fcntl.LOCK_EX)
+                _lock(file)
                 yield file
         except OSError as error:
             raise InputError(
@@ -155,6 +153,18 @@ class ExperimentLog:
                 f"{self._path} has a quote in row {len(rows) + 1:,} that never closes.", "Close it."
             )
         return rows
+
+
+def _lock(file: io.FileIO) -> None:
+    """Lustre and NFS may be mounted without locks. A row is then still one write, to the end of the file."""
+    try:
+        if sys.platform == "win32":
+            msvcrt.locking(file.fileno(), msvcrt.LK_LOCK, 1)
+        else:
+            fcntl.flock(file, fcntl.LOCK_EX)
+    except OSError as error:
+        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP):
+            raise
 
 
 def _name(column: str) -> str:

@@ -12,7 +12,7 @@ from perfsuite.probes.recording import Recording
 from perfsuite.report.rows import Rows
 from perfsuite.report.view import Column, Section, Table, View
 from perfsuite.results.metric_views import headline, metric_sections, unrecorded_footnotes
-from perfsuite.results.metrics import Metrics
+from perfsuite.results.metrics import BY_LEVEL, Metrics
 from perfsuite.units import format_bytes, format_count, format_seconds, format_share
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ _HOST_MEANS = {
 class Measurement(Metrics):
     """The engine's stage and task rows, and beside them what the processes and their hosts really used."""
 
-    _TABLES: ClassVar[tuple[str, ...]] = ("totals", *Metrics._TABLES, "processes", "heartbeat")
+    _TABLES: ClassVar[tuple[str, ...]] = (*Metrics._TABLES, "totals", "processes", "heartbeat")
 
     def __init__(self, recording: Recording, level: str = "stage", exit_status: int | None = None) -> None:
         super().__init__({}, level)
@@ -101,9 +101,6 @@ class Measurement(Metrics):
             raise InputError("this measurement is still running.", "Read it after the `with` block.")
         return self._recording
 
-    def _default_table(self) -> str:
-        return super()._default_table() if self._rows_by_level() else "totals"
-
     def _rows_by_level(self) -> MetricRows:
         return self._finished().rows
 
@@ -116,6 +113,8 @@ class Measurement(Metrics):
             "processes": (PROCESS_COLUMNS, self._recording.processes),
             "heartbeat": (BEAT_COLUMNS, self._recording.heartbeat),
         }
+        if table == BY_LEVEL and not self._rows_by_level():
+            table = "totals"
         if table not in own:
             return super()._rows(table)
         columns, records = own[table]

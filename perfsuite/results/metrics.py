@@ -11,7 +11,7 @@ from perfsuite.formats.sparkmeasure import by_column, write_lines
 from perfsuite.kernels.metric_rows import LEVELS, Level, MetricRows, Row
 from perfsuite.report.rows import Rows
 from perfsuite.report.view import View
-from perfsuite.results.base import COMMON_FORMATS, Result, damage_document
+from perfsuite.results.base import COMMON_FORMATS, Result, damage_document, write_json
 from perfsuite.results.metric_views import headline, metric_sections, unrecorded_footnotes
 from perfsuite.tally import Tally
 from perfsuite.units import counted
@@ -23,13 +23,18 @@ if TYPE_CHECKING:
 _SQL_TYPES = {int: "bigint", str: "string", bool: "boolean"}
 _LEVELS_BY_TABLE = {"stages": "stage", "tasks": "task", "stage-summary": "stage", "task-summary": "task"}
 _WHOLE_TIME = Window()
+BY_LEVEL = "auto"
 
 
 class Metrics(Result):
-    """Times are milliseconds, instants epoch milliseconds and sizes bytes. Null is "not recorded"."""
+    """Times are milliseconds, instants epoch milliseconds and sizes bytes. Null is "not recorded".
+
+    The default table is the rows of the result's level. A file ending in `.jsonl` is sparkMeasure's JSON
+    Lines. As JSON, a table gives the single file of its level.
+    """
 
     _FORMATS: ClassVar[tuple[str, ...]] = (*COMMON_FORMATS, "jsonl")
-    _TABLES: ClassVar[tuple[str, ...]] = tuple(_LEVELS_BY_TABLE)
+    _TABLES: ClassVar[tuple[str, ...]] = (BY_LEVEL, *_LEVELS_BY_TABLE)
 
     def __init__(
         self, rows: MetricRows, level: str, window: Window = _WHOLE_TIME, tally: Tally | None = None
@@ -59,22 +64,6 @@ class Metrics(Result):
         bounds = {"begin": self._window.begin_ms, "end": self._window.end_ms}
         return {"format_version": 1, **self._document(self._level), **bounds, **damage_document(self._tally)}
 
-    def to_pandas(self, table: str | None = None) -> "pandas.DataFrame":
-        """One of the flat tables: by default the rows of this result's level."""
-        return super().to_pandas(table or self._default_table())
-
-    def save(self, path: PathLike, format: str | None = None, *, table: str | None = None) -> None:
-        """Write a file, whole or not at all. `.jsonl` is sparkMeasure's JSON Lines.
-
-        As JSON, the table `stages` or `tasks` gives the single file of that level.
-        """
-        if table in _LEVELS_BY_TABLE and self._choose_format(format, path) == "json":
-            Metrics(self._rows_by_level(), _LEVELS_BY_TABLE[table], self._window, self._tally).save(
-                path, "json"
-            )
-        else:
-            super().save(path, format, table=table or self._default_table())
-
     def to_spark(self, spark: "SparkSession | None" = None) -> "SparkSession":
         """Register the views PerfStageMetrics and PerfTaskMetrics, and return their session.
 
@@ -91,9 +80,6 @@ class Metrics(Result):
             rows = self._rows_by_level().get(level.name, [])
             session.createDataFrame(rows, schema).createOrReplaceTempView(view)
         return session
-
-    def _default_table(self) -> str:
-        return f"{self._level.name}s"
 
     def _rows_by_level(self) -> MetricRows:
         return self._held
@@ -114,7 +100,7 @@ class Metrics(Result):
         }
 
     def _rows(self, table: str) -> Rows:
-        level = LEVELS[_LEVELS_BY_TABLE[table]]
+        level = self._level if table == BY_LEVEL else LEVELS[_LEVELS_BY_TABLE[table]]
         if not table.endswith("summary"):
             return Rows(level.columns, self._rows_of(level))
         summary = summarize(level, self._rows_of(level))
@@ -135,6 +121,9 @@ class Metrics(Result):
         if format == "jsonl":
             rows = self._rows(table)
             write_lines(list(rows.columns), rows.rows, stream)
+        elif format == "json" and table in _LEVELS_BY_TABLE:
+            of_level = Metrics(self._rows_by_level(), _LEVELS_BY_TABLE[table], self._window, self._tally)
+            write_json(of_level.to_dict(), stream)
         else:
             super()._write(stream, format, table)
 

@@ -1,7 +1,9 @@
 """The CSV file of experiments, its meta file, the REST API and `perfsuite measure`."""
 
 import csv
+import errno
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -113,6 +115,16 @@ def test_writers_do_not_interleave_and_only_one_writes_the_header():
         assert sorted(row["writer"] for row in rows_in(f"{file}.csv")) == [str(n) * 20_000 for n in range(6)]
 
 
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK])
+def test_a_file_system_without_locks_still_gets_its_row(number, monkeypatch):
+    def refuse(file, operation):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    ExperimentLog("runs.csv", {}).append(FIGURES)
+    assert [row["Total Time"] for row in rows_in("runs.csv")] == ["1.5"]
+
+
 def test_a_full_disk_leaves_no_half_row(folder):
     resource = pytest.importorskip("resource")
     earlier = OWN_HEADER.format("")
@@ -157,6 +169,12 @@ def test_a_wrong_file_is_refused_before_the_fit(folder, content, meta, message):
 def test_a_meta_file_reads_the_same_however_it_was_saved(folder, text):
     (folder / "meta").write_bytes(text.encode())
     assert read_meta("meta") == {"a": "1", "b": "x y"}
+
+
+def test_a_comment_that_looks_like_a_pair_is_named(folder, caplog):
+    (folder / "meta").write_text("# about the data\n#features,10\nrows,5\n")
+    assert read_meta("meta") == {"rows": "5"}
+    assert "line 2 of meta" in caplog.text and "line 1" not in caplog.text
 
 
 @given(st.text('Tab,;"\r\n\t\0é=# ', max_size=30), st.text('Tab,;"\r\n\t\0é= ', max_size=30))
@@ -209,6 +227,28 @@ def test_a_command_is_measured_with_its_children_apart_from_its_output(folder, r
     assert sum(weight_ms for _, weight_ms in samples) == pytest.approx(1000, abs=20)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps no peak of a process that has ended")
+def test_a_spike_of_memory_between_two_readings_counts(folder):
+    slowed = (
+        "from perfsuite.probes import process_tree; process_tree._FIRST_TICK_S = 60\n"
+        "from perfsuite.cli.main import main; main()"
+    )
+    command = ["measure", "-o", "m.json", "--", sys.executable, "-c", "size = 300 << 20; b'x' * size"]
+    # A process starts from its parent's peak, and pytest's may be higher than the spike.
+    subprocess.run(["sh", "-c", '"$@"; exit', "sh", sys.executable, "-c", slowed, *command], check=True)
+    peak_bytes = json.loads((folder / "m.json").read_text())["peak_memory_bytes"]
+    assert peak_bytes == pytest.approx(300 * MIB, rel=0.15)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows passes on no descriptors")
+def test_a_command_gets_the_descriptors_that_its_shell_opened(folder):
+    (folder / "input").write_text("from the shell")
+    with open("input") as file:
+        reading = f"print(open({file.fileno()}).read())"
+        done = run_cli("measure", "--", sys.executable, "-c", reading, pass_fds=[file.fileno()])
+    assert done.stdout.startswith("from the shell")
+
+
 def test_a_commands_exit_status_is_passed_on_and_a_failure_gets_no_row(folder):
     done = run_cli(
         "measure", "--append", "runs.csv", "--format", "json", "--", sys.executable, "-c", "exit(7)", status=7
@@ -236,6 +276,8 @@ def test_a_signal_reaches_the_command_and_the_result_is_still_written(folder):
     [
         ("{}", "holds no heartbeat"),
         ('{"heartbeat": [{"host": "a"}]}', "no usable time_ms in beat 1"),
+        ('{"heartbeat": [{"host": "a", "time_ms": 1e300}]}', "no usable time_ms"),
+        ('{"heartbeat": [{"host": "a", "time_ms": 9, "duration_ms": 1, "coresUsed": 80}]}', "coresUsed"),
         ('{"heartbeat": [', "cut measurement"),
     ],
 )
@@ -243,3 +285,10 @@ def test_a_file_without_a_usable_heartbeat_says_so(folder, content, message):
     (folder / "m.json").write_text(content)
     with pytest.raises(perfsuite.InputError, match=message):
         load_heartbeat("m.json")
+
+
+def test_a_folder_of_heartbeats_may_have_clutter_and_whole_numbers_with_a_point(folder):
+    (folder / ".DS_Store").write_bytes(b"\0\1")
+    (folder / "m.json").write_text('{"heartbeat": [{"host": "a", "time_ms": 2000.0, "duration_ms": 1e3}]}')
+    (beat,) = load_heartbeat(folder)
+    assert json.dumps([beat["time_ms"], beat["duration_ms"], beat["coresUsed"]]) == "[2000, 1000, null]"

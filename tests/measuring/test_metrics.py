@@ -139,6 +139,22 @@ def test_a_flight_file_cut_anywhere_is_named_as_cut_and_keeps_its_whole_rows(tmp
     assert "cut flight-recorder file" in perfsuite.metrics(cut).to_dict()["damaged_places"][0]["message"]
 
 
+def test_a_flight_file_cut_in_its_first_row_is_named_as_cut(tmp_path):
+    whole = reference("flight-task.json").read_bytes()
+    for size in range(1, 90):
+        (tmp_path / "cut.json").write_bytes(whole[:size])
+        with pytest.raises(perfsuite.InputError, match="is a cut flight-recorder file"):
+            perfsuite.metrics(tmp_path / "cut.json")
+
+
+def test_a_table_as_json_is_the_same_on_standard_output_as_in_a_file(tmp_path):
+    command = ("metrics", reference("eventlog.jsonl"), "--table", "tasks")
+    run_cli(*command, "-o", tmp_path / "tasks.json")
+    printed = run_cli(*command, "--format", "json").stdout
+    assert printed == (tmp_path / "tasks.json").read_text()
+    assert json.loads(printed)["taskSummary"]["numtasks"] == 55
+
+
 def test_a_bad_line_is_counted_and_placed(tmp_path):
     rows = flight_rows("stage")[:3]
     rows[1]["numTasks"] = "many"
