@@ -3,68 +3,112 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import accumulate, islice
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import NamedTuple
 
 from perfsuite.formats.text import MAX_LINE_BYTES, RANGE_BYTES, SKIP_LINE, WHOLE, Range, TextFile
 from perfsuite.tally import Damage, Tally
 from perfsuite.units import counted
 
-_DELIMITERS = ",\t;|"
+DELIMITERS = ",\t;|"
 _ROWS_SNIFFED = 50
 
 Row = list[str]
 
 
+class EarlyRow(NamedTuple):
+    cells: Row
+    lines_before: int
+    last_line: int
+
+
 @dataclass(frozen=True)
 class Dialect:
-    """`first_row` is the header, or else the first record. Data starts after `lines_skipped` lines."""
+    """How to read a file. Its records start after `lines_skipped` lines."""
 
     delimiter: str
-    first_row: tuple[str, ...]
-    has_header: bool
+    columns: tuple[str, ...]
+    header_line: int | None
     lines_skipped: int
     is_padded: bool = False
     """A space follows each delimiter."""
 
-    def reader(self, lines: Any) -> Any:
+    @classmethod
+    def under(cls, header: EarlyRow, delimiter: str, lines_skipped: int) -> "Dialect":
+        is_padded = len(header.cells) > 1 and all(cell.startswith(" ") for cell in header.cells[1:])
+        names = [cell.lstrip(" ").strip('"') for cell in header.cells] if is_padded else header.cells
+        return cls(delimiter, tuple(names), header.last_line, lines_skipped, is_padded)
+
+    def reader(self, lines: Iterable[str]) -> Iterator[Row]:
         return csv.reader(lines, delimiter=self.delimiter, strict=True, skipinitialspace=self.is_padded)
 
+    def are_all_records(self, rows: list[Row]) -> bool:
+        """The usual case, told without a loop in Python."""
+        width = len(self.columns)
+        return set(map(len, rows)) == {width} and [""] * width not in rows and [*self.columns] not in rows
 
-def find_dialect(head: bytes, role: Callable[[Row], str | None]) -> Dialect | None:
-    """The dialect under which `role` calls an early row "header" or "record". Rows above are a title."""
-    for delimiter in _DELIMITERS:
-        for row, lines_before, lines_after in _early_rows(head, delimiter):
-            if found := role(row):
-                has_header = found == "header"
-                return _dialect(delimiter, row, has_header, lines_after if has_header else lines_before)
-    return None
+    def is_filler(self, row: Row) -> bool:
+        """A blank row, or a repeat of the header, as `cat` leaves them."""
+        return not any(map(str.strip, row)) or row == [*self.columns]
+
+    def fitted(self, row: Row) -> Row | None:
+        """The row at the table's width: spreadsheets add and drop empty columns at the right edge."""
+        width = len(self.columns)
+        if any(map(str.strip, row[width:])) or any(self.columns[len(row) :]):
+            return None
+        return (row + [""] * width)[:width]
+
+
+def early_rows(head: bytes, delimiter: str) -> list[EarlyRow]:
+    """The first rows that are not blank."""
+    reader = csv.reader(io.StringIO(head.decode(errors="surrogateescape"), newline="\n"), delimiter=delimiter)
+    rows, lines_before = [], 0
+    with suppress(csv.Error):
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                rows.append(EarlyRow(cells, lines_before, reader.line_num))
+            lines_before = reader.line_num
+            if len(rows) == _ROWS_SNIFFED:
+                break
+    return rows
 
 
 def guess_dialect(head: bytes) -> Dialect | None:
     """The dialect of any table with a header, or None for a file without rows."""
-    best_score, best = (-1, 0), None
-    for delimiter in _DELIMITERS:
-        rows = [entry for entry in _early_rows(head, delimiter) if any(map(str.strip, entry[0]))]
-        if not rows:
-            continue
-        widths = Counter(len(row) for row, _, _ in rows)
-        width, agreeing = max(widths.items(), key=lambda item: (item[0] > 1, item[1], item[0]))
-        if len(rows) > 2 * agreeing + 3:  # a stray delimiter in a file of one column
-            width, agreeing = 1, widths[1]
-        # A title has one cell, although a spreadsheet pads it to the table's width.
-        header, _, lines_after = next(
-            (entry for entry in rows if sum(map(bool, entry[0])) > 1 or _is_unnamed_index(entry[0])), rows[0]
-        )
-        if width == 1:
-            header, _, lines_after = rows[0]
-        score = (agreeing * (1 + (len(header) == width)) if width > 1 else 0, width)
-        if score > best_score:
-            best_score, best = score, _dialect(delimiter, header, True, lines_after)
-    return best
+    guesses = [_guess(rows, delimiter) for delimiter in DELIMITERS if (rows := early_rows(head, delimiter))]
+    return max(guesses, key=itemgetter(0))[1] if guesses else None
+
+
+def _guess(rows: Sequence[EarlyRow], delimiter: str) -> tuple[tuple[int, int], Dialect]:
+    """How well a delimiter fits, by the rows that agree on a width and then by that width."""
+    widths = Counter(len(row.cells) for row in rows)
+    width = max(widths, key=lambda width: (width > 1, widths[width], width))
+    if width == 1 or len(rows) > 2 * widths[width] + 3:  # one column, perhaps with a stray delimiter
+        return (0, 1), Dialect.under(rows[0], delimiter, rows[0].last_line)
+    header = _header(rows, width)
+    agreement = widths[width] * (2 if len(header.cells) == width else 1)
+    return (agreement, width), Dialect.under(header, delimiter, header.last_line)
+
+
+def _header(rows: Sequence[EarlyRow], width: int) -> EarlyRow:
+    """A title may hold delimiters too. Then a wider row of names follows it, over rows that hold numbers."""
+    rows = [row for row in rows if not _is_title(row.cells)] or rows
+    full = [row for row in rows if len(row.cells) >= width]
+    is_header = len(full) > 1 and _are_names(full[0].cells) and not _are_names(full[1].cells)
+    return full[0] if is_header else rows[0]
+
+
+def _are_names(cells: Row) -> bool:
+    return all(any(map(str.isalpha, cell)) for cell in cells)
+
+
+def _is_title(cells: Row) -> bool:
+    """A title has one cell, although a spreadsheet pads it. pandas writes a series under `,name`."""
+    return sum(map(bool, cells)) == 1 and not (len(cells) == 2 and not cells[0])
 
 
 def record_ranges(text: TextFile) -> list[Range]:
@@ -160,9 +204,7 @@ class _Parser:
 
     def _well_shaped(self, rows: list[Row], lines_before: int) -> Iterator[RowBatch]:
         """Yield the rows between faults, so that faults are reported in the order of the file."""
-        width, header = len(self.dialect.first_row), [*self.dialect.first_row]
-        ignored = ([""] * width, header) if self.dialect.has_header else ([""] * width,)
-        starts: list[int] = []
+        starts: list[int] = []  # each row's line, worked out at the first fault
 
         def damage(place: int, problem: str, fix: str = SKIP_LINE) -> Damage:
             starts[:] = starts or accumulate(map(_line_count, rows), initial=lines_before)
@@ -172,52 +214,22 @@ class _Parser:
             offset, self.offset = self.offset, self.offset + len(kept)
             return RowBatch(offset, kept, lambda place, *words: damage(places[place], *words))
 
-        if set(map(len, rows)) == {width} and not any(row in rows for row in ignored):
+        if self.dialect.are_all_records(rows):
             yield batch(range(len(rows)), rows)
             return
-        places: list[int] = []
+        kept: dict[int, Row] = {}
         for place, row in enumerate(rows):
-            if row in ignored or not any(map(str.strip, row)):
+            if self.dialect.is_filler(row):
                 continue
-            # Spreadsheets add and drop empty columns at the right edge.
-            if (
-                not any(map(str.strip, row[width:]))
-                and not any(header[len(row) :] or [""])
-                and (self.dialect.has_header or len(row) >= width)
-            ):
-                row[:] = (row + [""] * width)[:width]
-                places.append(place)
+            if fitted := self.dialect.fitted(row):
+                kept[place] = fitted
                 continue
-            yield batch(places, [rows[kept] for kept in places])
-            places = []
-            self.tally.add_damage(damage(place, f"has {counted(len(row), 'field')} at {{line}}, not {width}"))
-        yield batch(places, [rows[kept] for kept in places])
+            yield batch([*kept], [*kept.values()])
+            kept = {}
+            problem = f"has {counted(len(row), 'field')} at {{line}}, not {len(self.dialect.columns)}"
+            self.tally.add_damage(damage(place, problem))
+        yield batch([*kept], [*kept.values()])
 
 
 def _line_count(row: Row) -> int:
     return 1 + "".join(row).count("\n")
-
-
-def _is_unnamed_index(row: Row) -> bool:
-    """pandas writes a series under the header `,name`."""
-    return len(row) == 2 and not row[0]
-
-
-def _early_rows(head: bytes, delimiter: str) -> list[tuple[Row, int, int]]:
-    """Each row with the number of lines before it and up to its end."""
-    reader = csv.reader(io.StringIO(head.decode(errors="surrogateescape"), newline="\n"), delimiter=delimiter)
-    rows, lines_before = [], 0
-    with suppress(csv.Error):
-        for row in reader:
-            if row:
-                rows.append((row, lines_before, reader.line_num))
-            lines_before = reader.line_num
-            if len(rows) == _ROWS_SNIFFED:
-                break
-    return rows
-
-
-def _dialect(delimiter: str, row: Row, has_header: bool, lines_skipped: int) -> Dialect:
-    is_padded = len(row) > 1 and all(cell.startswith(" ") for cell in row[1:])
-    cells = [cell.lstrip(" ").strip('"') for cell in row] if is_padded else row
-    return Dialect(delimiter, tuple(cells), has_header, lines_skipped, is_padded)

@@ -6,21 +6,27 @@ import re
 import stat
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from typing import BinaryIO, cast
+from typing import BinaryIO, TypeVar, cast
 
 from perfsuite import notices
 from perfsuite.atomic import PathLike
 from perfsuite.errors import InputError
 from perfsuite.formats import remote
+from perfsuite.tally import Damage
 from perfsuite.units import counted
 
 Inputs = PathLike | Iterable[PathLike]
 OnUnreadable = Callable[[str, InputError], None]
+_Seen = TypeVar("_Seen")
 
+_REMOTE_FILES_AT_ONCE = 16
 _CLUTTER = re.compile(r"\..*|_.*|.*\.crc|readme.*|licen[cs]e.*|thumbs\.db|desktop\.ini|~\$.*", re.IGNORECASE)
+_ZIP_MAGIC = b"PK\x03\x04"
+_OFFICE_PART = re.compile(rb"\[Content_Types\]\.xml|mimetype|docProps/|xl/")
 
 
 @dataclass(frozen=True)
@@ -87,7 +93,10 @@ class InputFile:
 
 def as_paths(inputs: Inputs) -> list[str]:
     """One path or many, as strings."""
-    listed = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    listed = list(inputs) if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
+    for path in listed:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"the input {path!r:.60} is no path.", "Name files, folders, globs or URLs.")
     if not listed:
         raise InputError("no input was given.", "Name a file, a folder or a glob.")
     return [os.fspath(path).removeprefix("file://") for path in listed]
@@ -111,6 +120,25 @@ def find_files(inputs: Inputs, on_unreadable: OnUnreadable | None = None) -> lis
     return list(found.values())
 
 
+def find_files_and_damage(inputs: Inputs) -> tuple[list[InputFile], list[Damage]]:
+    """`find_files`, with what cannot be listed as damage, which --skip-bad can leave out."""
+    damages = []
+
+    def keep(name: str, error: InputError) -> None:
+        problem = error.problem.removeprefix(name).strip(" .")
+        damages.append(Damage(file=name, problem=problem, fix=error.fix))
+
+    return find_files(inputs, keep), damages
+
+
+def look_at_each(look_at: Callable[[InputFile], _Seen], files: Sequence[InputFile]) -> list[_Seen]:
+    """Several at once where each costs a round trip."""
+    if not any(file.is_remote for file in files):
+        return list(map(look_at, files))
+    with ThreadPoolExecutor(_REMOTE_FILES_AT_ONCE) as pool:
+        return list(pool.map(look_at, files))
+
+
 @contextmanager
 def _reported(name: str, on_unreadable: OnUnreadable | None) -> Iterator[None]:
     try:
@@ -130,6 +158,15 @@ def note_passed_over(files: Iterable[InputFile], why: str) -> None:
         notices.note(f"passed over {counted(len(names), 'file')} ({why}): {notices.some_of(names, 5)}.")
 
 
+def container_of(head: bytes) -> tuple[str, str] | None:
+    """What a file that holds tables but cannot be read in place is, and what to do about it."""
+    if head[257:262] == b"ustar":
+        return "a tar archive", "Unpack it first."
+    if head.startswith(b"\xd0\xcf\x11\xe0") or (head.startswith(_ZIP_MAGIC) and _OFFICE_PART.search(head)):
+        return "a spreadsheet or an office document", "Export it as CSV."
+    return ("a zip archive", "Unzip it first.") if head.startswith(_ZIP_MAGIC) else None
+
+
 def _remote_files(url: str) -> list[InputFile]:
     return [
         InputFile(remote.redact(entry.url), entry.url, entry.size_bytes, entry.stamp, named=entry.url == url)
@@ -147,6 +184,8 @@ def _local_files(given: str, on_unreadable: OnUnreadable | None) -> list[InputFi
         raise InputError(f"{given} matches no file.", "Check the pattern.")
     names = dict.fromkeys(name for match in matches for name in _walk(match, frozenset(), on_unreadable))
     if not names:
+        with _reported(given, None):
+            os.listdir(matches[0])  # a folder that cannot be listed is not empty
         raise InputError(f"{given} is an empty folder.", "Name the folder that holds the files.")
     files = []
     for name in names:
@@ -181,7 +220,7 @@ def _local_file(name: str, named: bool) -> InputFile:
 def _unzipped(file: InputFile) -> list[InputFile]:
     """The members of a zip archive, or else the file itself."""
     # Looking into every file of a large folder would cost a round trip each.
-    if not (file.named or file.name.lower().endswith(".zip")) or file.head(4) != b"PK\x03\x04":
+    if not (file.named or file.name.lower().endswith(".zip")) or file.head(4) != _ZIP_MAGIC:
         return [file]
     with file.open() as stream, zipfile.ZipFile(stream) as archive:
         members = sorted(archive.infolist(), key=lambda member: member.filename)

@@ -9,6 +9,8 @@ from perfsuite.formats.text import SKIP_LINE, Range, TextFile
 from perfsuite.splits import Batch
 from perfsuite.tally import Tally
 
+NOT_LINES_FIX = "Turn it into JSON Lines: `jq -c '.[]'` does so for an array, and `jq -c .` for objects."
+
 
 class BadValue(Exception):
     """A record that parses but cannot be used. `problem` continues a file's name, as in `Damage`."""

@@ -101,7 +101,7 @@ class CsvSplit(_TextSplit):
 
     def _wanted(self, rows: list[Row]) -> Sequence[Sequence[str]]:
         places = [place for _, place in self.places]
-        if places == [*range(len(self.dialect.first_row))]:
+        if places == [*range(len(self.dialect.columns))]:
             return rows
         if len(places) > 1:
             return list(map(itemgetter(*places), rows))

@@ -4,23 +4,29 @@ import codecs
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 
 from perfsuite import notices
 from perfsuite.errors import InputError
 from perfsuite.formats import parquet
 from perfsuite.formats.codecs import BrokenStream
 from perfsuite.formats.delimited import guess_dialect, record_ranges
-from perfsuite.formats.files import InputFile, Inputs, as_paths, find_files, note_passed_over
+from perfsuite.formats.files import (
+    InputFile,
+    Inputs,
+    as_paths,
+    container_of,
+    find_files_and_damage,
+    look_at_each,
+    note_passed_over,
+)
+from perfsuite.formats.json_lines import NOT_LINES_FIX
 from perfsuite.formats.remote import redact
 from perfsuite.formats.table_splits import Columns, CsvSplit, JsonSplit, LineSplit, ParquetSplit
 from perfsuite.formats.text import TextFile
 from perfsuite.splits import Plan, Split, UnusableFile
 from perfsuite.tally import Damage
 
-_REMOTE_FILES_AT_ONCE = 16
 _PASS_OVER = "Leave it out, or pass --skip-bad to go on without it."
 
 _TITLES = {"jsonl": "JSON Lines", "csv": "CSV", "parquet": "Parquet", "text": "text"}
@@ -34,10 +40,7 @@ _SUFFIXES = {
 _CONTENTS = {
     "jsonl": ("JSON Lines", 'Set the kernel\'s `reads` to "jsonl".'),
     "parquet": ("Parquet", 'Set the kernel\'s `reads` to "parquet".'),
-    "json": (
-        "JSON that is not one object a line",
-        "Turn it into JSON Lines: `jq -c '.[]'` does so for an array, and `jq -c .` for objects.",
-    ),
+    "json": ("JSON that is not one object a line", NOT_LINES_FIX),
     "text": ("CSV or other text", 'Set the kernel\'s `reads` to "csv" or "text".'),
     "binary": ("binary data", _PASS_OVER),
 }
@@ -68,13 +71,14 @@ def plan_text(inputs: Inputs, columns: Sequence[str] | None = None) -> Plan:
 
 def _plan(reads: str, cut: Cut, inputs: Inputs, columns: Sequence[str] | None) -> Plan:
     paths = as_paths(inputs)
-    files = find_files(paths)
+    files, unusable = find_files_and_damage(paths)
     narrowed = None if columns is None else tuple(dict.fromkeys(columns))
-    look_at = partial(_look_at, reads, cut, narrowed, any(_suffix_says(file) == reads for file in files))
-    with ThreadPoolExecutor(_REMOTE_FILES_AT_ONCE) as pool:
-        each = pool.map if any(file.is_remote for file in files) else map
-        verdicts = list(each(look_at, files, range(len(files))))
-    read, splits, unusable = [], list[Split](), []
+    has_usual_names = any(_suffix_says(file) == reads for file in files)
+    parts = {file: part for part, file in enumerate(files)}
+    verdicts = look_at_each(
+        lambda file: _look_at(reads, cut, narrowed, has_usual_names, file, parts[file]), files
+    )
+    read, splits = [], list[Split]()
     passed_over: defaultdict[str, list[InputFile]] = defaultdict(list)
     for file, verdict in zip(files, verdicts, strict=True):
         if isinstance(verdict, str):
@@ -86,6 +90,7 @@ def _plan(reads: str, cut: Cut, inputs: Inputs, columns: Sequence[str] | None) -
             splits += verdict
     for why, left_out in passed_over.items():
         note_passed_over(left_out, why)
+    _note_titles(splits)
     if unusable and not read:
         raise InputError(str(unusable[0]), unusable[0].fix.replace(_PASS_OVER, "Check the path."))
     if not read:
@@ -95,6 +100,17 @@ def _plan(reads: str, cut: Cut, inputs: Inputs, columns: Sequence[str] | None) -
         )
     # Unusable files come first, so that they stop a run at once.
     return Plan([*map(UnusableFile, unusable), *splits], sum(file.size_bytes for file in read), len(read))
+
+
+def _note_titles(splits: Sequence[Split]) -> None:
+    """Which row is the header is a guess, so say when it is not the first."""
+    headers = dict.fromkeys(
+        f"line {split.dialect.header_line} of {split.name}"
+        for split in splits
+        if isinstance(split, CsvSplit) and split.dialect.header_line != 1
+    )
+    if headers:
+        notices.note(f"took {notices.some_of([*headers])} for the header, and what is above for a title.")
 
 
 def _look_at(
@@ -111,6 +127,9 @@ def _look_at(
     if reads == "csv" and is_foreign and not file.named:
         return "not CSV"
     text, head = TextFile.sniff(file)
+    if container := container_of(head):
+        kind, fix = container
+        return Damage(file=file.name, problem=f"is {kind}", fix=fix) if file.named else kind
     content = _content_of(head)
     is_expected = file.named or suffix == reads
     if _fits(reads, content, head, is_expected):
@@ -163,8 +182,8 @@ def _cut_csv(text: TextFile, head: bytes, part: int, columns: Columns) -> Sequen
             return Damage(file=text.name, problem="has no header that can be read", fix=_PASS_OVER)
         return []
     encoding = _encoding_of(text, head)
-    dialect = replace(dialect, first_row=tuple(_recoded(name, encoding) for name in dialect.first_row))
-    names = [name.strip() for name in dialect.first_row]
+    dialect = replace(dialect, columns=tuple(_recoded(name, encoding) for name in dialect.columns))
+    names = [name.strip() for name in dialect.columns]
     while len(names) > 1 and not names[-1]:  # spreadsheets add empty columns at the right edge
         names.pop()
     if fault := _column_fault(text, names, columns):

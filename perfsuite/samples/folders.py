@@ -9,10 +9,13 @@ from pathlib import Path
 
 from perfsuite.atomic import PathLike
 from perfsuite.errors import InputError
+from perfsuite.formats.remote import is_url, redact
 
 
 def check_vacant(folder: PathLike) -> None:
     """Refuse an output folder before the work, not after it."""
+    if is_url(os.fspath(folder)):
+        raise InputError(f"{redact(os.fspath(folder))} is a URL.", "Write to a folder, and upload that.")
     target = Path(folder)
     try:
         if target.exists() and not target.is_dir():

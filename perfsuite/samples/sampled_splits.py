@@ -14,7 +14,6 @@ import msgspec
 from xxhash import xxh64_intdigest
 
 from perfsuite.formats.borg.reading import EventSplit
-from perfsuite.formats.borg.schema import HEADERLESS_2011
 from perfsuite.formats.delimited import Dialect, row_batches
 from perfsuite.formats.json_lines import BadValue, decode_line
 from perfsuite.formats.parquet import RowGroups, arrow_batches
@@ -49,7 +48,9 @@ class SampledSplit(EventSplit):
             return Piece(f"{self.stem}.parquet", None)
         if self.dialect is None:
             return Piece(f"{self.stem}.json.gz", b"")
-        return Piece(f"{self.stem}.csv.gz", _as_csv([self.dialect.first_row] * self.dialect.has_header))
+        return Piece(
+            f"{self.stem}.csv.gz", _as_csv([self.dialect.columns] if self.dialect.header_line else [])
+        )
 
     def batches(self, tally: Tally) -> Iterator[Batch]:
         if isinstance(self.span, RowGroups):
@@ -70,7 +71,7 @@ class SampledSplit(EventSplit):
         return chosen
 
     def _kept_lines(self, span: Range, tally: Tally) -> Iterator[bytes]:
-        decoder = msgspec.json.Decoder(self._event_class(), strict=False)
+        decoder = self._decoder()
         for offset, chunk in self.text.checked_chunks(span, tally):
             lines = chunk.removesuffix(b"\n").split(b"\n")
             try:
@@ -95,8 +96,7 @@ class SampledSplit(EventSplit):
             yield from zip(map(bytes, objects), events, strict=True)
 
     def _kept_rows(self, span: Range, dialect: Dialect, tally: Tally) -> Iterator[bytes]:
-        names = dialect.first_row if dialect.has_header else HEADERLESS_2011[len(dialect.first_row)]
-        places = {field: names.index(name) for field, name in self._columns.items()}
+        places = {field: dialect.columns.index(name) for field, name in self._columns.items()}
         for _, rows, damage in row_batches(self.text, dialect, span, tally):
             columns = {field: [row[place] for row in rows] for field, place in places.items()}
             yield _as_csv([rows[place] for place in self._kept_places(columns, len(rows), damage, tally)])

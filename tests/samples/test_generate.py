@@ -97,3 +97,10 @@ def test_a_full_disk_leaves_nothing(below, tmp_path, monkeypatch):
 def test_arguments_that_make_no_sense_are_refused(kind, records, files, tmp_path):
     with pytest.raises(perfsuite.InputError):
         generating.generate(kind, tmp_path, records, 0, files)
+
+
+def test_a_url_does_not_become_a_local_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(perfsuite.InputError, match="is a URL"):
+        generating.generate("borg", "s3://bucket/trace", 1, 0)
+    assert not list(tmp_path.iterdir())

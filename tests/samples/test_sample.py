@@ -117,3 +117,10 @@ def test_a_useless_fraction_is_refused(fraction, message, tmp_path):
     with pytest.raises(perfsuite.InputError, match=message):
         sample(TRACE, tmp_path / "out", fraction, SERIAL)
     assert not list(tmp_path.iterdir())
+
+
+def test_json_keys_may_be_spelled_as_transitions_takes_them(tmp_path):
+    lines = [json.dumps({"Time": n, "Type": 0, "Collection ID": n, "Instance Index": 1}) for n in range(50)]
+    (tmp_path / "events.json").write_text("\n".join(lines))
+    sample(tmp_path / "events.json", tmp_path / "kept", 0.5, SERIAL)
+    assert text_of(tmp_path / "kept").splitlines() == [lines[n] for n in range(50) if is_chosen(n, 1, 0.5)]

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import tarfile
 from datetime import date
 
 import pyarrow
@@ -87,6 +88,30 @@ def test_a_missing_column_is_named_beside_those_that_exist(reads, tmp_path):
 def test_csv_as_people_save_it_gives_the_same_records(saved, tmp_path):
     (tmp_path / "data.csv").write_bytes(saved)
     assert read("csv", tmp_path) == ROWS
+
+
+@pytest.mark.parametrize("title", ["Report,,\n\n", "Sales, first quarter\n", "By,Al\nYear,2020\n"])
+def test_a_title_is_passed_over_with_a_note(title, tmp_path, caplog):
+    (tmp_path / "data.csv").write_text(title + as_csv(ROWS), encoding="utf-8", newline="")
+    assert read("csv", tmp_path) == ROWS
+    assert f"took line {title.count(chr(10)) + 1} of" in caplog.text
+
+
+def test_rows_wider_than_their_header_do_not_make_it_a_title(tmp_path):
+    (tmp_path / "data.csv").write_text("name,city\nAl,Paris,TX\nBo,Rome,GA\n")
+    with pytest.raises(perfsuite.InputError, match="3 fields at line 2, not 2"):
+        read("csv", tmp_path)
+
+
+def test_archives_that_cannot_be_read_are_named_or_counted(tmp_path, caplog):
+    save("jsonl", ROWS, tmp_path / "data.jsonl")
+    with tarfile.open(tmp_path / "copy.tar", "w") as archive:
+        archive.add(tmp_path / "data.jsonl", "data.jsonl")
+    with pytest.raises(perfsuite.InputError, match="is a tar archive"):
+        read("jsonl", tmp_path / "copy.tar")
+    (tmp_path / "cut.zip").write_bytes(b"PK\x03\x04")
+    assert read("jsonl", tmp_path, skip_bad=True) == ROWS
+    assert "cut.zip is a damaged zip archive" in caplog.text
 
 
 CELLS = st.text('ab é,"\n', max_size=6)

@@ -28,6 +28,7 @@ _SCIENTIFIC = re.compile(r"[+-]?[0-9]+([.,][0-9]+)?[eE]\+?[0-9]+")
 # Asked for an int alone, msgspec turns "2.748E+11" into one without a word. Offering it a float
 # that no number satisfies makes it refuse instead, at no cost to the rows that are right.
 _NO_FLOAT = Annotated[float, msgspec.Meta(ge=1, le=0)]
+_ONLY_ZERO = Annotated[int, msgspec.Meta(ge=0, le=0)]
 
 
 class Event(msgspec.Struct, gc=False):
@@ -56,7 +57,9 @@ def event_class(
 ) -> type[Event]:
     """An Event with just these fields, which JSON calls by these keys."""
     specs = [
-        (field, value_type(field, year), 0 if field == "instance_index" and not has_index else None)
+        (field, _ONLY_ZERO, 0)
+        if field == "instance_index" and not has_index
+        else (field, value_type(field, year), None)
         for field in fields
     ]
     rename = dict(zip(fields, keys or fields, strict=True))

@@ -3,24 +3,30 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
 from perfsuite import notices
 from perfsuite.errors import InputError
-from perfsuite.formats.borg.detection import EventFile, PassedOver, detect, lacking
+from perfsuite.formats.borg.detection import NOT_TRACE_DATA, EventFile, PassedOver, Verdict, detect
 from perfsuite.formats.borg.events import FIELDS, NEEDED
+from perfsuite.formats.borg.names import series_of
 from perfsuite.formats.borg.reading import EventSplit
 from perfsuite.formats.delimited import record_ranges
-from perfsuite.formats.files import InputFile, Inputs, as_paths, find_files, note_passed_over
+from perfsuite.formats.files import (
+    InputFile,
+    Inputs,
+    as_paths,
+    find_files_and_damage,
+    look_at_each,
+    note_passed_over,
+)
 from perfsuite.formats.parquet import RowGroups
 from perfsuite.formats.remote import redact
 from perfsuite.formats.text import Range
 from perfsuite.splits import Plan, Split, UnusableFile
 from perfsuite.tally import Damage, locate
 
-_REMOTE_FILES_AT_ONCE = 16
 _CELL = re.compile(
     r"(?:clusterdata[-_]2019[-_]|(?<![a-z])cell[-_=]?)([a-h])(?![a-z0-9])|/([a-h])(?=/)", re.IGNORECASE
 )
@@ -33,10 +39,10 @@ def plan(inputs: Inputs, columns: Sequence[str] | None = None) -> Plan:
         raise InputError(f"Borg events have no column {unknown[0]!r}.", f"Choose from {', '.join(FIELDS)}.")
     needed = tuple(dict.fromkeys([*NEEDED, *(columns or ())]))
     paths = as_paths(inputs)
-    found, unusable = _sort_out(find_files(paths), needed)
+    found, unusable = _sort_out(paths, needed)
     found = _one_table(found)
-    unusable += [_lacks(file, needed) for file in found if lacking(file.schema, needed)]
-    found = [file for file in found if not lacking(file.schema, needed)]
+    unusable += [_lacks(file, needed) for file in found if file.schema.lacking(needed)]
+    found = [file for file in found if not file.schema.lacking(needed)]
     if not found and unusable:
         [damage] = locate(unusable[:1])
         raise InputError(str(damage), damage.fix)
@@ -45,7 +51,9 @@ def plan(inputs: Inputs, columns: Sequence[str] | None = None) -> Plan:
             f"{notices.some_of([redact(path) for path in paths])} holds no Borg events.",
             "Name files of instance_events or collection_events (2019), or task_events or job_events (2011).",
         )
-    _warn_of_several_cells([file.text.name for file in found])
+    if warning := _several_cells([file.text.name for file in found]) or _copies(found):
+        notices.warn(warning)
+    _note_titles(found)
     fields = FIELDS if columns is None else needed
     # Unusable files come first, so that they stop a run at once.
     splits: list[Split] = [*map(UnusableFile, unusable)]
@@ -65,21 +73,32 @@ def with_column(planned: Plan, column: str) -> Plan | None:
     return replace(planned, splits=splits)
 
 
-def _sort_out(files: Sequence[InputFile], needed: Sequence[str]) -> tuple[list[EventFile], list[Damage]]:
-    look_at = partial(detect, needed=needed)
-    if any(file.is_remote for file in files):
-        with ThreadPoolExecutor(_REMOTE_FILES_AT_ONCE) as pool:
-            kinds = list(pool.map(look_at, files))
-    else:
-        kinds = list(map(look_at, files))
+def _sort_out(paths: Sequence[str], needed: Sequence[str]) -> tuple[list[EventFile], list[Damage]]:
+    """The files of events, and those that should be but cannot be read. Names the rest in a note."""
+    found: list[EventFile] = []
     passed_over: defaultdict[str, list[InputFile]] = defaultdict(list)
-    for file, kind in zip(files, kinds, strict=True):
-        if isinstance(kind, PassedOver):
-            passed_over[kind.why].append(file)
+    files, unusable = find_files_and_damage(paths)
+    for file, verdict in zip(files, _verdicts(files, needed), strict=True):
+        if isinstance(verdict, EventFile):
+            found.append(verdict)
+        elif isinstance(verdict, PassedOver):
+            passed_over[verdict.why].append(file)
+        else:
+            unusable.append(verdict)
     for why, left_out in passed_over.items():
         note_passed_over(left_out, why)
-    return [kind for kind in kinds if isinstance(kind, EventFile)], [
-        k for k in kinds if isinstance(k, Damage)
+    return found, unusable
+
+
+def _verdicts(files: Sequence[InputFile], needed: Sequence[str]) -> list[Verdict]:
+    verdicts = look_at_each(partial(detect, needed=needed), files)
+    # Beside events-1.json, events-2.json is meant as events whatever it holds.
+    series = {series_of(verdict.text.name) for verdict in verdicts if isinstance(verdict, EventFile)}
+    return [
+        detect(replace(file, named=True), needed)
+        if verdict is NOT_TRACE_DATA and series_of(file.name) in series
+        else verdict
+        for file, verdict in zip(files, verdicts, strict=True)
     ]
 
 
@@ -98,35 +117,54 @@ def _one_table(found: list[EventFile]) -> list[EventFile]:
 
 
 def _lacks(file: EventFile, needed: Sequence[str]) -> Damage:
-    missing = lacking(file.schema, needed)
+    missing = file.schema.lacking(needed)
     fix = f"Export it again with {', '.join(missing)}."
     if file.schema.table is None and missing == ["instance_index"]:
         fix += "\nIf it holds collection events, which have no index, put `collection_events` in its name."
-    place = (
-        f" in its header at line {file.dialect.lines_skipped}"
-        if file.dialect and file.dialect.has_header
-        else ""
-    )
+    header_line = file.dialect and file.dialect.header_line
+    place = f" in its header at line {header_line}" if header_line else ""
     return Damage(file=file.text.name, problem=f"has no column {' or '.join(missing)}{place}", fix=fix)
 
 
-def _warn_of_several_cells(names: Sequence[str]) -> None:
+def _several_cells(names: Sequence[str]) -> str | None:
     marks = [{(match[1] or match[2]).lower() for match in _CELL.finditer(f"/{name}")} for name in names]
     cells = sorted(set.union(*marks) - set.intersection(*marks))
     if len(cells) > 1:
-        notices.warn(
+        return (
             f"the paths suggest several cells ({', '.join(cells)}).\n"
             "IDs repeat between cells, so their instances would be mixed up: run each cell on its own."
         )
-        return
     seen: dict[str, str] = {}
     for name in names:
         if (shard := _SHARD.search(name.rpartition("/")[2])) and seen.setdefault(shard[0], name) != name:
-            notices.warn(
+            return (
                 f"{seen[shard[0]]} and {name} have the same number, which suggests several cells or a copy.\n"
                 "Both are read. IDs repeat between cells: give one copy of one cell."
             )
-            return
+    return None
+
+
+def _copies(found: Sequence[EventFile]) -> str | None:
+    """Such as a file beside the archive that it came from."""
+    seen: dict[int, str] = {}
+    for file in found:
+        name = file.text.name
+        if file.fingerprint is not None and seen.setdefault(file.fingerprint, name) != name:
+            return (
+                f"{seen[file.fingerprint]} and {name} start with the same rows, which suggests a copy.\n"
+                "Both are read, so those rows count twice: give one of them."
+            )
+    return None
+
+
+def _note_titles(found: Sequence[EventFile]) -> None:
+    """Without a header, nothing tells a title from a ruined first record."""
+    if names := [
+        file.text.name
+        for file in found
+        if file.dialect and file.dialect.header_line is None and file.dialect.lines_skipped
+    ]:
+        notices.note(f"passed over the lines above the first event, as a title: {notices.some_of(names)}.")
 
 
 def _splits(file: EventFile, fields: tuple[str, ...], part: int) -> Iterator[EventSplit]:

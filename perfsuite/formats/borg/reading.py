@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from perfsuite.formats.borg.events import TYPES_OF_2011, Event, event_class, read_value, value_type
-from perfsuite.formats.borg.schema import HEADERLESS_2011, Schema
+from perfsuite.formats.borg.schema import Schema
 from perfsuite.formats.delimited import Dialect, row_batches
 from perfsuite.formats.json_lines import BadValue, json_batches
 from perfsuite.formats.parquet import RowGroups, arrow_batches
@@ -51,9 +51,7 @@ class EventSplit:
         elif self.dialect:
             batches = self._csv_batches(self.span, self.dialect, tally)
         else:
-            keys = tuple(self.schema.columns.get(field, field) for field in self.fields)
-            decoder = msgspec.json.Decoder(self._event_class(keys), strict=False)
-            batches = json_batches(self.text, self.span, self.part, tally, decoder, self._rescued)
+            batches = json_batches(self.text, self.span, self.part, tally, self._decoder(), self._rescued)
         return map(_renumbered, batches) if self.schema.year == 2011 else batches
 
     @property
@@ -63,14 +61,28 @@ class EventSplit:
     def _event_class(self, keys: tuple[str, ...] | None = None) -> type[Event]:
         return event_class(self.fields, keys, self.schema.year, self.schema.table == "instances")
 
+    @property
+    def _json_keys(self) -> tuple[str, ...]:
+        """The export leaves nulls out, so a row may have a key that the first rows did not show."""
+        return tuple(self.schema.columns.get(field, field) for field in self.fields)
+
+    def _decoder(self) -> msgspec.json.Decoder[Event]:
+        return msgspec.json.Decoder(self._event_class(self._json_keys), strict=False)
+
     def _rescued(self, row: dict[str, Any]) -> Event:
-        year = self.schema.year
-        values = {field: read_value(row.get(key), field, year) for field, key in self._columns.items()}
+        values = {
+            field: read_value(row.get(key), field, self.schema.year)
+            for field, key in zip(self.fields, self._json_keys, strict=True)
+        }
+        if self.schema.table == "collections" and values.pop("instance_index"):
+            raise BadValue(
+                "has an instance's event at {line}, after events of whole collections",
+                "Keep each table in files of its own.",
+            )
         return self._event_class()(**values)
 
     def _csv_batches(self, span: Range, dialect: Dialect, tally: Tally) -> Iterator[Batch]:
-        names = dialect.first_row if dialect.has_header else HEADERLESS_2011[len(dialect.first_row)]
-        getters = {field: itemgetter(names.index(name)) for field, name in self._columns.items()}
+        getters = {field: itemgetter(dialect.columns.index(name)) for field, name in self._columns.items()}
         for offset, rows, damage in row_batches(self.text, dialect, span, tally):
             columns = {field: list(map(getter, rows)) for field, getter in getters.items()}
             yield Batch(self.part, offset, self._events(columns, damage, tally))

@@ -5,31 +5,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from perfsuite.formats.borg.events import FIELDS
+from perfsuite.formats.borg.names import names_events
 
-HEADERLESS_2011 = {
-    13: (
-        *("time", "missing info", "job ID", "task index", "machine ID", "event type", "user"),
-        *(
-            "scheduling class",
-            "priority",
-            "CPU request",
-            "memory request",
-            "disk request",
-            "different machines",
-        ),
-    ),
-    8: (
-        "time",
-        "missing info",
-        "job ID",
-        "event type",
-        "user",
-        "scheduling class",
-        "job name",
-        "logical job name",
-    ),
-}
-"""The columns of 2011's task and job events, by their number."""
+_TASK_EVENTS = (
+    *("time", "missing info", "job ID", "task index", "machine ID", "event type", "user", "scheduling class"),
+    *("priority", "CPU request", "memory request", "disk request", "different machines"),
+)
+_JOB_EVENTS = (
+    *("time", "missing info", "job ID", "event type", "user", "scheduling class"),
+    *("job name", "logical job name"),
+)
+HEADERLESS_2011 = (_JOB_EVENTS, _TASK_EVENTS)
 
 # Names are compared in lower case and without punctuation. Of several for one field, the first wins.
 _NAMES = {
@@ -63,6 +49,12 @@ class Schema:
     columns: dict[str, str]
     """The file's own name for each field that it has."""
 
+    def lacking(self, needed: Sequence[str]) -> list[str]:
+        optional = (
+            {"collection_type", "instance_index"} if self.table == "collections" else {"collection_type"}
+        )
+        return [field for field in needed if field not in self.columns and field not in optional]
+
 
 def read_schema(names: Sequence[str], path: str) -> Schema | None:
     """None unless these are the columns of an event table. The path decides only where they do not."""
@@ -87,13 +79,6 @@ def is_other_table(names: Iterable[str]) -> bool:
 def known_columns(names: Iterable[str]) -> int:
     """How many of these are names of event fields."""
     return len(_columns({_plain(name): name for name in names}))
-
-
-def names_events(path: str) -> bool:
-    """Whether a file's name says that it holds events, whatever its content."""
-    *folders, name = re.split(r"[/\\]", path.lower())
-    is_part = re.match(r"part-\d", name) and not re.search("usage|machine|constraint", "".join(folders[-1:]))
-    return bool(is_part or re.search("(instance|collection|task|job)_events", name)) and "schema" not in name
 
 
 def _columns(by_plain: dict[str, str]) -> dict[str, str]:
