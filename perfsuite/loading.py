@@ -4,6 +4,7 @@ import inspect
 import os
 import sys
 import traceback
+from collections.abc import Collection
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
@@ -54,14 +55,18 @@ def _as_kernel(candidate: object, label: str) -> Kernel:
             "Subclass perfsuite.Kernel or perfsuite.GroupedKernel.",
         )
     columns = candidate.columns
-    if columns is not None and (
-        isinstance(columns, str) or not all(isinstance(column, str) for column in columns)
-    ):
+    if columns is not None and not _are_names(columns):
         raise InputError(
             f"{type(candidate).__name__}.columns is {columns!r:.80}, which is no list of names.",
             'Write it like columns = ["priority"].',
         )
     return candidate
+
+
+def _are_names(columns: object) -> bool:
+    if isinstance(columns, str) or not isinstance(columns, Collection):
+        return False
+    return all(isinstance(column, str) for column in columns)
 
 
 def _instantiate(kind: type[Kernel]) -> Kernel:

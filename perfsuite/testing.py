@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from itertools import islice
-from os import PathLike
 from random import Random
 from typing import Any, NamedTuple
 
@@ -35,7 +34,8 @@ _LAWS = {
     "JSON": "the result must be expressible as JSON",
     "keys": "`key` must give None, an int, a str, bytes or a tuple of these, and always the same one",
     "purity": "the answer must depend on the records alone, not on chance or on changes to `self`",
-    "identity": "the fold of no records must change nothing when it is merged",
+    "one pass": "`fold` must iterate its records once, because they are read as it goes",
+    "identity": "the fold of an empty share must work, and change nothing when it is merged",
     "order": "`fold` must give the same state for any order of its records",
     "commutativity": "merge(a, b) must equal merge(b, a)",
     "associativity": "merge(merge(a, b), c) must equal merge(a, merge(b, c))",
@@ -57,7 +57,8 @@ def check_kernel(
     `tolerance`. The error names the law, and is both a KernelError and an AssertionError.
     """
     kernel = resolve_kernel(kernel)
-    if (records is None) == (inputs is None) or isinstance(records, str | PathLike):
+    is_listed = isinstance(records, Iterable) and not isinstance(records, str)
+    if not (is_listed if inputs is None else records is None):
         raise InputError("check_kernel needs either records or inputs.", "Pass a list, or inputs=PATH.")
     trial = _Trial(kernel, tolerance)
     with trial.law("pickling"):
@@ -122,8 +123,10 @@ class _Trial:
         self.expect("purity", self.fold(units), whole)
         self.expect("purity", self.fold(units, used), whole)
         self.expect("purity", whole, whole, finisher=used)
-        self.expect("identity", self.merge(self.fold([]), whole), whole)
-        self.expect("identity", self.merge(whole, self.fold([])), whole)
+        with self.law("identity"):
+            empty = self.fold([])
+        self.expect("identity", self.merge(empty, whole), whole)
+        self.expect("identity", self.merge(whole, empty), whole)
         return whole
 
     def check_shares(self, shares: Sequence[Sequence[_Unit]], whole: _State) -> None:
@@ -137,8 +140,11 @@ class _Trial:
     def fold(self, units: Sequence[_Unit], kernel: Kernel | None = None) -> _State:
         kernel = own_copy(self._kernel) if kernel is None else kernel
         items = [item for unit in units for item in unit]
+        shares = [] if isinstance(kernel, GroupedKernel) else _by_split(items)
         with blame_kernel(kernel, f"folding {len(items):,} records"):
-            state = (_fold_groups if isinstance(kernel, GroupedKernel) else _fold_records)(kernel, items)
+            state = reduce(kernel.merge, map(kernel.fold, shares)) if shares else _fold_groups(kernel, items)
+        if any(share.passes > 1 for share in shares):
+            raise self._broken("one pass", "Keep what you need from the first pass, or make a list.")
         return self._pickled(state)
 
     def merge(self, left: _State, right: _State) -> _State:
@@ -158,6 +164,8 @@ class _Trial:
     def law(self, law: str) -> Iterator[None]:
         try:
             yield
+        except _BrokenLaw:
+            raise
         except Exception as error:
             raise self._broken(law, str(error)) from error
 
@@ -176,16 +184,29 @@ class _Trial:
         return _BrokenLaw(f"{type(self._kernel).__name__} breaks the law of {law}: {_LAWS[law]}.", evidence)
 
 
-def _fold_records(kernel: Kernel, items: Sequence[_Item]) -> Any:
+class _Share(Records[Any]):
+    """Counts how often it is iterated: a second pass would find nothing, and raise no error."""
+
+    def __init__(self, items: Sequence[_Item]) -> None:
+        batches = (Batch(item.part, item.offset, [pickle.loads(item.pickled_record)]) for item in items)
+        super().__init__(batches, items[0].source if items else None, Tally())
+        self.passes = 0
+
+    def __iter__(self) -> Iterator[Any]:
+        self.passes += 1
+        return super().__iter__()
+
+    def with_positions(self) -> Iterator[tuple[tuple[int, int], Any]]:
+        self.passes += 1
+        return super().with_positions()
+
+
+def _by_split(items: Sequence[_Item]) -> list[_Share]:
     """One `fold` never sees two splits, because each has its own source."""
     by_split: defaultdict[int, list[_Item]] = defaultdict(list)
     for item in items:
         by_split[item.split_number].append(item)
-    states = []
-    for share in by_split.values() or [[]]:
-        batches = (Batch(item.part, item.offset, [pickle.loads(item.pickled_record)]) for item in share)
-        states.append(kernel.fold(Records(batches, share[0].source if share else None, Tally())))
-    return reduce(kernel.merge, states)
+    return [_Share(share) for share in by_split.values() or [[]]]
 
 
 def _fold_groups(kernel: Kernel, items: Sequence[_Item]) -> Any:
@@ -196,7 +217,11 @@ def _fold_groups(kernel: Kernel, items: Sequence[_Item]) -> Any:
 
 
 def _listed(records: Iterable[Any]) -> list[_Item]:
-    return [_Item(0, "records", 0, offset, pickle_data(record)) for offset, record in enumerate(records)]
+    listed = list(records)
+    try:
+        return [_Item(0, "records", 0, offset, pickle_data(record)) for offset, record in enumerate(listed)]
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(f"a record does not pickle: {error}.", "Pass records as files give them.") from None
 
 
 def _read(kernel: Kernel, inputs: Inputs) -> list[_Item]:

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import pytest
 
-from perfsuite import GroupedKernel, InputError, Kernel, KernelError
+from perfsuite import GroupedKernel, InputError, Kernel, KernelError, run
 from perfsuite.testing import check_kernel
 
 RECORDS = [{"n": n, "x": 1 / (n + 3), "group": f"g{n % 7}"} for n in range(50)]
@@ -172,3 +172,36 @@ def test_records_can_come_from_files(numbers):
 def test_a_check_that_could_not_fail_is_refused(records):
     with pytest.raises(InputError):
         check_kernel(Sum(), records)
+
+
+class NeedingARecord(Kernel):
+    def fold(self, records):
+        return max(records)
+
+    def merge(self, left, right):
+        return max(left, right)
+
+
+class TwoPasses(Kernel):
+    def fold(self, records):
+        return sum(records), sum(1 for _ in records)
+
+    def merge(self, left, right):
+        return left[0] + right[0], left[1] + right[1]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "message"), [(NeedingARecord, r"identity.*max\(records"), (TwoPasses, "one pass")]
+)
+def test_what_works_on_a_full_list_alone_breaks_a_law(kernel, message):
+    with pytest.raises(AssertionError, match=f"(?s)law of {message}"):
+        check_kernel(kernel, [1, 2, 3])
+
+
+def test_records_and_paths_in_the_wrong_place_get_a_message():
+    for records, message in [(5, "records or inputs"), ([1, (n for n in "a")], "does not pickle")]:
+        with pytest.raises(InputError, match=message):
+            check_kernel(NeedingARecord, records)
+    for inputs in (None, [{"n": 1}]):
+        with pytest.raises(InputError, match="is no path"):
+            run(NeedingARecord, inputs)

@@ -44,6 +44,8 @@ KERNELS = """
     by_parity = CountBy("parity")
     one_column = CountBy("n")
     one_column.columns = "n"
+    column_number = CountBy("n")
+    column_number.columns = 5
 """
 
 
@@ -126,6 +128,7 @@ def test_any_result_fits_a_table(result, csv, tmp_path):
         (":Unfinished", "lacks merge"),
         (":Counter", "is no Kernel"),
         (":one_column", "no list of names"),
+        (":column_number", "no list of names"),
     ],
 )
 def test_a_wrong_name_says_what_to_do(name, message, write):
