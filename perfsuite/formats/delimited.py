@@ -176,27 +176,32 @@ class _Parser:
             yield from self.parse(is_last=is_too_long)
 
     def parse(self, *, is_last: bool) -> Iterator[RowBatch]:
+        """After a fault, start again at the line below the start of its record."""
         done = 0
         while done < len(self.lines):
-            rows: list[Row] = []
-            fault = None
-            try:
-                rows.extend(self.dialect.reader(islice(self.lines, done, None)))
-            except csv.Error as error:
-                fault = str(error)
+            rows, fault = self._rows_until_fault(done)
             yield from self._well_shaped(rows, self.lines_before + done)
-            done = len(self.lines) if fault is None else done + sum(map(_line_count, rows))
-            if fault is None or ("end of data" in fault and not is_last):
+            if fault is None:
+                done = len(self.lines)
                 break
-            what = "a quote that is never closed" if "end of data" in fault else "a stray quote or line break"
-            self.tally.add_damage(
-                self.text.damage(
-                    self.start, f"has {what} at {{line}}", lines_after_offset=self.lines_before + done
-                )
-            )
+            done += sum(map(_line_count, rows))
+            is_quote_open = "end of data" in fault
+            if is_quote_open and not is_last:
+                break
+            what = "a quote that is never closed" if is_quote_open else "a stray quote or line break"
+            problem = f"has {what} at {{line}}"
+            self.tally.add_damage(self.text.damage(self.start, problem, SKIP_LINE, self.lines_before + done))
             done += 1
         self._consume(done)
         self.held_characters = sum(map(len, self.lines))
+
+    def _rows_until_fault(self, first_line: int) -> tuple[list[Row], str | None]:
+        rows: list[Row] = []
+        try:
+            rows.extend(self.dialect.reader(islice(self.lines, first_line, None)))
+        except csv.Error as error:
+            return rows, str(error)
+        return rows, None
 
     def _consume(self, count: int) -> None:
         del self.lines[:count]

@@ -147,3 +147,8 @@ def test_two_tables_joined_in_one_file_are_not_mixed(tmp_path):
     collections = [r | {"instance_index": None, "user": "x"} for r in LIFECYCLES * 3]
     with pytest.raises(perfsuite.InputError, match="instance's event at line 1,201"):
         sums(saved(tmp_path, jsonl([*collections, row(5, 0, instance_index=4)])))
+
+
+def test_a_column_that_2011_never_had_is_not_asked_for_again(tmp_path):
+    with pytest.raises(perfsuite.InputError, match=r"no column priority.\nThis table of 2011 never had it"):
+        perfsuite.transitions(saved(tmp_path, JOBS), by="priority")

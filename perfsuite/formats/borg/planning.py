@@ -122,6 +122,8 @@ def _lacks(file: EventFile, needed: Sequence[str]) -> Damage:
     if file.schema.table is None and missing == ["instance_index"]:
         fix += "\nIf it holds collection events, which have no index, put `collection_events` in its name."
     header_line = file.dialect and file.dialect.header_line
+    if file.dialect and not header_line:
+        fix = "This table of 2011 never had it: choose another column."
     place = f" in its header at line {header_line}" if header_line else ""
     return Damage(file=file.text.name, problem=f"has no column {' or '.join(missing)}{place}", fix=fix)
 
