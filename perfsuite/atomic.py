@@ -15,6 +15,8 @@ PathLike = str | os.PathLike[str]
 
 def check_writable(path: PathLike) -> None:
     """Refuse an output path before the work, not after it."""
+    if "://" in os.fspath(path):
+        raise InputError("the output cannot be a URL.", "Write a local file, and upload that.")
     target = Path(path)
     if target.is_dir():
         raise InputError(f"{target} is a folder.", "Name the file to write.")

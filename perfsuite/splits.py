@@ -83,10 +83,12 @@ class Records(Generic[R]):
     def __init__(self, batches: Iterator[Batch], source: Any, tally: Tally) -> None:
         self.source = source
         self._batches = batches
+        # One iterator, so that a loop after a look at the first record loses none.
+        self._records: Iterator[R] = chain.from_iterable(batch.records for batch in batches)
         self._tally = tally
 
     def __iter__(self) -> Iterator[R]:
-        return chain.from_iterable(batch.records for batch in self._batches)
+        return self._records
 
     def with_positions(self) -> Iterator[tuple[tuple[int, int], R]]:
         """Yield `((part, offset), record)`. Positions sort in the order of the input."""

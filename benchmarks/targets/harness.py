@@ -1,5 +1,6 @@
 """Running whole commands in turn, and printing each figure beside its target."""
 
+import compileall
 import statistics
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import perfsuite
 from perfsuite.probes.process_tree import TreeWatcher
 
 Command = Sequence[object]
@@ -43,6 +45,7 @@ def run(command: Command) -> Run:
 
 def run_in_turn(commands: Mapping[str, Command], repeat: int) -> dict[str, Run]:
     """Alternate between the commands, so that drift hits all alike. Gives median times and the largest peak."""
+    compileall.compile_dir(Path(perfsuite.__file__).parent, quiet=1)  # as pip does for an installed copy
     rounds = [{name: run(command) for name, command in commands.items()} for _ in range(repeat)]
     summaries = {}
     for name in commands:

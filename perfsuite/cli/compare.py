@@ -60,7 +60,7 @@ def compare(
     import perfsuite
     from perfsuite import notices
 
-    destination = Output(perfsuite.Comparison, format, output, table)
+    destination = Output(perfsuite.Comparison, format, output, table, inputs=inputs)
     result = perfsuite.compare(
         kernel,
         inputs,

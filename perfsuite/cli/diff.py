@@ -42,7 +42,7 @@ def diff(
 
     if table and not (format or output):
         format = "csv"
-    destination = Output(perfsuite.Diff, format, output, table)
+    destination = Output(perfsuite.Diff, format, output, table, inputs=(before, after))
     result = perfsuite.diff(
         before,
         after,

@@ -72,7 +72,7 @@ def jobs(
 
     if table and not (format or output):
         format = "csv"
-    destination = Output(perfsuite.Jobs, format, output, table)
+    destination = Output(perfsuite.Jobs, format, output, table, inputs=logs)
     if summary_files is not None:
         check_writable(f"{summary_files}_runtimes")
     result = perfsuite.jobs(

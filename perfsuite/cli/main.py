@@ -3,13 +3,12 @@
 import logging
 import signal
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 from types import FrameType
 from typing import Annotated
 
 import typer
 
+from perfsuite.cli import compare, diff, generate, jobs, measure, metrics, run, sample, stats, transitions
 from perfsuite.errors import PerfsuiteError
 from perfsuite.notices import LOGGER, printable
 from perfsuite.version import VERSION
@@ -23,22 +22,17 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
-# Each is a module of this package that holds a function of the same name.
-_COMMANDS = (
-    "transitions",
-    "jobs",
-    "diff",
-    "stats",
-    "metrics",
-    "measure",
-    "run",
-    "compare",
-    "sample",
-    "generate",
-)
-for _name in _COMMANDS:
-    if find_spec(f"perfsuite.cli.{_name}"):
-        app.command()(getattr(import_module(f"perfsuite.cli.{_name}"), _name))
+app.command()(transitions.transitions)
+app.command()(jobs.jobs)
+app.command()(diff.diff)
+app.command()(stats.stats)
+app.command()(metrics.metrics)
+# Options after the measured command's name are its own, with or without `--`.
+app.command(context_settings={"allow_interspersed_args": False})(measure.measure)
+app.command()(run.run)
+app.command()(compare.compare)
+app.command()(sample.sample)
+app.command()(generate.generate)
 
 
 def _show_version(asked: bool) -> None:

@@ -46,7 +46,7 @@ def metrics(
     """sparkMeasure's stage and task metrics, from an event log or saved files."""
     import perfsuite
 
-    destination = Output(perfsuite.Metrics, format, output, table)
+    destination = Output(perfsuite.Metrics, format, output, table, inputs=inputs)
     result = perfsuite.metrics(
         inputs,
         level,

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from perfsuite.atomic import check_writable
@@ -17,13 +18,23 @@ class Output:
     """Made before the work, so that a wrong format or path costs no time."""
 
     def __init__(
-        self, result_type: "type[Result]", format: str | None, path: str | None, table: str | None = None
+        self,
+        result_type: "type[Result]",
+        format: str | None,
+        path: str | None,
+        table: str | None = None,
+        *,
+        inputs: Iterable[str] = (),
     ) -> None:
         self._path = None if path == "-" else path
         self.format = result_type._choose_format(format, self._path)
         self._table = result_type._choose_table(table)
         if self._path:
             check_writable(self._path)
+            if os.path.realpath(self._path) in map(os.path.realpath, inputs):
+                raise InputError(
+                    f"{path} is an input, and would be overwritten.", "Choose another name for -o."
+                )
         elif self.format == "parquet" and sys.stdout.isatty():
             raise InputError("Parquet is not for a terminal.", "Name a file with -o.")
 

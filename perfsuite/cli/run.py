@@ -32,7 +32,7 @@ def run(
     from perfsuite.loading import load_kernel
     from perfsuite.results.run import Run
 
-    destination = Output(Run, format, output)
+    destination = Output(Run, format, output, inputs=inputs)
     engine_options = EngineOptions(engine, workers, address, memory_limit)
     with _prints_to_standard_error():
         loaded = load_kernel(kernel)

@@ -41,7 +41,7 @@ def transitions(
     import perfsuite
     from perfsuite.api.transitions import TIER_IF_RECORDED
 
-    destination = Output(perfsuite.Transitions, format, output, table)
+    destination = Output(perfsuite.Transitions, format, output, table, inputs=inputs)
     result = perfsuite.transitions(
         inputs,
         by=by or (TIER_IF_RECORDED if destination.format == "html" else None),

@@ -8,6 +8,7 @@ from typing import Any
 
 from perfsuite.engines.checkpoint import Checkpoint
 from perfsuite.engines.failure import Failure, blame_kernel
+from perfsuite.errors import KernelError
 from perfsuite.kernel import GroupedKernel, Kernel
 from perfsuite.splits import Records, Split
 from perfsuite.tally import Tally
@@ -60,7 +61,10 @@ class Outcome:
 
     def add_state(self, kernel: Kernel, state: Any) -> None:
         with blame_kernel(kernel, "merging"):
-            self.states = [kernel.merge(self.states[0], state) if self.states else state]
+            merged = kernel.merge(self.states[0], state) if self.states else state
+        if merged is None and isinstance(state, dict | list | set) and self.states[0] is not None:
+            raise KernelError(f"{type(kernel).__name__}.merge returned None.", "End it with `return left`.")
+        self.states = [merged]
 
     def absorb(self, kernel: Kernel, other: "Outcome") -> None:
         if failures := [failure for failure in (self.failure, other.failure) if failure]:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import BinaryIO, TypeVar, cast
 
 from perfsuite import notices
@@ -70,12 +71,13 @@ class InputFile:
             with ExitStack() as stack:
                 if self.is_remote:
                     stream = stack.enter_context(remote.open_url(self.location))
+                    if self.member is not None:
+                        stream = _open_member(stack.enter_context(zipfile.ZipFile(stream)), self)
+                elif self.member is not None:
+                    stream = _open_member(_local_archive(self.location, self.stamp, os.getpid()), self)
                 else:
                     stream = stack.enter_context(open(self.location, "rb"))
-                if self.member is not None:
-                    stream = _open_member(stack.enter_context(zipfile.ZipFile(stream)), self)
-                    stack.enter_context(stream)
-                yield stream
+                yield stack.enter_context(stream)
         except (zipfile.BadZipFile, zlib.error) as error:
             raise InputError(
                 f"{self.name} is a damaged zip archive: {error}.", "Download it again."
@@ -238,6 +240,12 @@ def _unzipped(file: InputFile) -> list[InputFile]:
         for member in members
         if not member.is_dir()
     ]
+
+
+@lru_cache(maxsize=2)
+def _local_archive(path: str, stamp: str, pid: int) -> zipfile.ZipFile:
+    """Reading the directory again for each member would be quadratic. A fork must not share the file."""
+    return zipfile.ZipFile(path)
 
 
 def _open_member(archive: zipfile.ZipFile, file: InputFile) -> BinaryIO:

@@ -31,7 +31,7 @@ _TABLE_NAMES = {
 
 def transitions_view(document: Mapping[str, Any]) -> View:
     by_ending = {ending_name(key): figures for key, figures in document["waste"]["by_last_terminal"].items()}
-    sections = [_waste_section("ending", by_ending)]
+    sections = [_waste_section("ending", by_ending)] if by_ending else []
     if "by" in document:
         by_group = {group_name(name): group["waste"] for name, group in document["groups"].items()}
         sections.insert(0, _waste_section(document["by"].replace("-", " "), by_group))

@@ -111,6 +111,8 @@ def test_the_two_years_do_not_mix():
         (["*.nothing"], "matches no file"),
         (["bad.json", "-o", "kept.json"], "bad.json is not JSON at line 3"),
         (["bad.json", "-o", "no/such.json"], "cannot be written"),
+        (["bad.json", "-o", "./bad.json"], "is an input"),
+        (["bad.json", "-o", "memory://out.json"], "cannot be a URL"),
         (["bad.json", "--format", "xml"], "no format 'xml'"),
         (["bad.json", "--engine", "ray"], "no engine 'ray'"),
         (["bad.json", "--memory-limit", "lots"], "'lots' is no size"),

@@ -116,6 +116,6 @@ def test_a_full_disk_under_the_spill_is_explained(monkeypatch):
     need(os.path.exists("/dev/full"), "/dev/full")
     monkeypatch.setattr(
         buckets.tempfile, "TemporaryFile", lambda buffering: open("/dev/full", "r+b", buffering)
-    )  # noqa: SIM115
+    )
     with pytest.raises(perfsuite.EngineError, match="No space left"), buckets.BucketStore(1) as store:
         store.add([(0, b"block")])
