@@ -30,7 +30,8 @@ class Run:
     stderr: str
 
     def __str__(self) -> str:
-        return f"wall {self.wall_s:7.2f} s   CPU {self.cpu_s:7.2f} s   peak {self.peak_memory_bytes / 1e6:6.0f} MB"
+        peak_mb = self.peak_memory_bytes / 1e6
+        return f"wall {self.wall_s:7.2f} s   CPU {self.cpu_s:7.2f} s   peak {peak_mb:6.0f} MB"
 
 
 def run(command: Command) -> Run:
@@ -44,7 +45,7 @@ def run(command: Command) -> Run:
 
 
 def run_in_turn(commands: Mapping[str, Command], repeat: int) -> dict[str, Run]:
-    """Alternate between the commands, so that drift hits all alike. Gives median times and the largest peak."""
+    """Alternate between the commands, so that drift hits all alike. Gives medians and the top peak."""
     compileall.compile_dir(Path(perfsuite.__file__).parent, quiet=1)  # as pip does for an installed copy
     rounds = [{name: run(command) for name, command in commands.items()} for _ in range(repeat)]
     summaries = {}

@@ -7,7 +7,7 @@ from perfsuite.analysis.diff.changes import Changes
 from perfsuite.analysis.jobs.selection import JobFilter, Texts
 from perfsuite.api.jobs import jobs
 from perfsuite.atomic import PathLike
-from perfsuite.comparison.gate import _parse_share
+from perfsuite.comparison.gate import parse_share
 from perfsuite.engines import EngineChoice
 from perfsuite.errors import InputError
 from perfsuite.formats.remote import redact
@@ -35,7 +35,7 @@ def diff(
     `name`, `group` and `select` choose the jobs of both, as in `perfsuite.jobs`. With `fail_over`, such as
     "10%", the result's `passed` says whether the second run is at most that much slower.
     """
-    limit = None if fail_over is None else _parse_share(fail_over)
+    limit = None if fail_over is None else parse_share(fail_over)
 
     def read(log: PathLike) -> Jobs:
         result = jobs(

@@ -38,9 +38,8 @@ def test_a_dask_cluster_gives_the_serial_answers_although_a_worker_dies(tmp_path
 
 def test_a_spark_cluster_gives_the_serial_answers_although_an_executor_dies(spark_available, tmp_path):
     python = tmp_path / "python"
-    python.write_text(
-        f'#!/bin/sh\nPYTHONPATH={shadowed(tmp_path, "raise ImportError")}:$PYTHONPATH exec {sys.executable} "$@"\n'
-    )
+    shadow = shadowed(tmp_path, "raise ImportError")
+    python.write_text(f'#!/bin/sh\nPYTHONPATH={shadow}:$PYTHONPATH exec {sys.executable} "$@"\n')
     python.chmod(0o755)
     with spark_cluster(tmp_path, workers=2, cores=1) as address:
         check_every_kernel_and_a_killed_worker(address, tmp_path)

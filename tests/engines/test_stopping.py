@@ -6,6 +6,7 @@ import resource
 import signal
 import subprocess
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import psutil
 import pytest
@@ -114,8 +115,6 @@ def test_a_full_disk_leaves_the_earlier_output(tmp_path):
 
 def test_a_full_disk_under_the_spill_is_explained(monkeypatch):
     need(os.path.exists("/dev/full"), "/dev/full")
-    monkeypatch.setattr(
-        buckets.tempfile, "TemporaryFile", lambda buffering: open("/dev/full", "r+b", buffering)
-    )
+    monkeypatch.setattr(buckets.tempfile, "TemporaryFile", partial(open, "/dev/full", "r+b"))
     with pytest.raises(perfsuite.EngineError, match="No space left"), buckets.BucketStore(1) as store:
         store.add([(0, b"block")])

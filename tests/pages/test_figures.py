@@ -145,8 +145,8 @@ def test_a_notebook_shows_small_still_charts():
 
     shown, _ = DisplayFormatter().format(perfsuite.jobs(events.sample_log(), "serial"))
     assert shown["text/plain"].startswith("sales-report")
-    assert shown["text/html"].count("<img") == 9
-    assert len(shown["text/html"]) < 250_000
+    assert shown["text/html"].count("<img") == 4
+    assert len(shown["text/html"]) < 120_000
 
 
 def test_a_running_measurement_falls_back_to_text():

@@ -10,6 +10,8 @@ from perfsuite.report.page import look
 from perfsuite.report.page.figure import Plot
 from perfsuite.report.page.look import Datum, Quantity, Tip
 
+_HEADROOM = 1.06  # so that a line at the top is not cut in half
+
 
 class Axis(NamedTuple):
     title: str
@@ -35,7 +37,7 @@ def curves_plot(curves: Sequence[Curve], x: Axis, y: Axis, title: str = "", *, h
     y_channel = alt.Y(
         "y:Q",
         axis=alt.Axis(title=y_title, tickCount=4, format=",~r"),
-        scale=alt.Scale(zero=True) if max(up) else alt.Scale(domain=[0, 1]),
+        scale=alt.Scale(domain=[0, look.rounded(_HEADROOM * max(up) / y_unit) or 1], nice=False),
         stack=None,
     )
     datasets: dict[str, list[Datum]] = {name: [] for name in ("area", "steps", "line", "dots", "targets")}

@@ -40,7 +40,7 @@ def heat_map(
         scale=alt.Scale(domain=list(rows)),
         axis=alt.Axis(title=axis_titles[0], **lines),  # type: ignore[arg-type]
     )
-    fits = {"expr": "bandwidth('x') > 5.4 * length(datum.text) + 2 ? 1 : 0"}
+    fits = {"expr": "bandwidth('x') > max(28, 5.4 * length(datum.text)) ? 1 : 0"}
     layers = [
         look.layer("cells")
         .mark_rect(tooltip=look.own_tooltip(), stroke="white")

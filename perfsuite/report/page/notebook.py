@@ -8,11 +8,12 @@ from perfsuite.report.page.figure import Figure, Plot
 from perfsuite.report.page.markup import escaped, legend_html, line_html, table_html
 from perfsuite.report.view import Section, View
 
-_MOST_ROWS = 40
+_MOST_ROWS, _MOST_FIGURES = 40, 4
+_FONT = "Arial, Liberation Sans, sans-serif"  # text is measured here, and drawn elsewhere
 _WIDE_PX, _HALF_PX = 860, 425
-_MOST_SVG_BYTES = 40_000  # past this, a PNG is smaller
+_MOST_SVG_BYTES = 20_000  # past this, a PNG may be smaller
 _STYLE = (
-    "<style>.perfsuite td,.perfsuite th{text-align:left!important}"
+    "<style>.perfsuite td,.perfsuite th{text-align:left!important;padding:.2em .6em}"
     ".perfsuite .number{text-align:right!important;white-space:nowrap}"
     ".perfsuite p{margin:.3em 0!important;white-space:pre-wrap}.perfsuite .key{margin-right:1em}"
     ".perfsuite summary{cursor:pointer;font-weight:600;margin:.4em 0}"
@@ -25,10 +26,10 @@ def render_output(view: View, figures: Sequence[Figure] | None) -> str:
     parts = [f"<h3>{escaped(view.title)}</h3>", *(f"<p>{escaped(line)}</p>" for line in view.answer)]
     others = [section for section in view.sections if not section.leads]
     parts += [_section(section, is_open=True) for section in view.sections if section.leads]
-    parts += [
-        _folded(figure.title, "".join(_figure(figure)), is_open=place < 2)
-        for place, figure in enumerate(figures or ())
-    ]
+    shown = (figures or ())[:_MOST_FIGURES]
+    parts += [_folded(figure.title, "".join(_figure(figure)), is_open=True) for figure in shown]
+    if left_out := [figure.title for figure in (figures or ())[_MOST_FIGURES:]]:
+        parts.append(f'<p>A page, from save("NAME.html"), also draws: {escaped("; ".join(left_out))}.</p>')
     parts += [_section(section, is_open=place == 0 or not figures) for place, section in enumerate(others)]
     hints = [f"Charts need the report extra. {install_hint('report')}"] * (figures is None)
     parts += [f"<p><small>{escaped(note)}</small></p>" for note in (*view.footnotes, *hints)]
@@ -61,7 +62,8 @@ def _figure(figure: Figure) -> Iterator[str]:
 def _image_url(plot: Plot, width_px: int) -> str:
     import vl_convert
 
-    svg = vl_convert.vegalite_to_svg({**plot.spec, "width": width_px}, allowed_base_urls=[])
+    sized = {"width": width_px, "padding": 6, "config": plot.spec["config"] | {"font": _FONT}}
+    svg = vl_convert.vegalite_to_svg({**plot.spec, **sized}, allowed_base_urls=[])
     kind, image = "svg+xml", svg.encode()
     if len(image) > _MOST_SVG_BYTES and len(png := vl_convert.svg_to_png(svg)) < len(image):
         kind, image = "png", png

@@ -44,9 +44,9 @@ class Clock:
         self.launch_ms = np.maximum(tasks.launch_ms - self._origin_ms, 0)
         self.finish_ms = np.maximum(tasks.finish_ms - self._origin_ms, 0)
         self.released_ms, self.cores_a_task = self.finish_ms, 1
-        if replay := analysis.replay:  # it knows when a task gave up its core, which Spark logs late
-            self.released_ms = np.maximum(replay.capacity.task_released_ms - self._origin_ms, 0)
-            self.cores_a_task = replay.capacity.cores_per_slot
+        if tasks.size:  # Spark logs a task's finish only after it has given the core to the next
+            self.released_ms = np.maximum(analysis.capacity.task_released_ms - self._origin_ms, 0)
+            self.cores_a_task = analysis.capacity.cores_per_slot
         self.gutter_px = 220 if len(application.jobs) <= MOST_NAMED_JOBS else 135
         self.rows_by_stage = [slice(*ends) for ends in pairwise([*tasks.stage_starts.tolist(), tasks.size])]
 

@@ -118,6 +118,7 @@ def _ideal_times(analysis: Analysis, labels: Sequence[str]) -> Figure:
         for stage in largest(actual_s, MOST_STAGES)
     ]
     caption = "Ideal is the time that the stage's busiest resource needs: CPU, network or disk."
+    caption += " This log has no CPU times, so it is too low." * bool(np.isnan(ideal.cpu_s).all())
     caption += f" These are the {len(bars)} longest of {len(labels):,} stages." * (len(bars) < len(labels))
     plots = [grouped_bars(bars, _IDEAL, look.SECONDS, "Wall time").plot()] if bars else []
     return Figure("Ideal against actual time", caption, plots, _IDEAL)

@@ -53,7 +53,11 @@ def task_time_figure(labels: Sequence[str], parts_ms: Mapping[str, Numbers]) -> 
     totals_ms = np.sum(list(parts_ms.values()), axis=0)
     shown = largest(totals_ms, MOST_STAGES)
     bars = [Bar(labels[stage], {name: float(ms[stage]) for name, ms in parts_ms.items()}) for stage in shown]
-    caption = "Summed over each stage's tasks. For PySpark, Python's own CPU time is under Other."
+    caption = "Summed over each stage's tasks. "
+    if parts_ms["CPU"].any():
+        caption += "For PySpark, Python's own CPU time is under Other."
+    else:
+        caption += "No CPU time is recorded, so it is under Other."
     if len(labels) > MOST_STAGES and bars:
         share = totals_ms[shown].sum() / totals_ms.sum()
         caption += f" These {len(bars)} of {len(labels):,} stages hold {share:.0%} of all task time."
