@@ -97,7 +97,7 @@ def _matched(noun: str, pairs: Sequence[Pair]) -> Section | None:
         Column("Name"),
         Column("Also changed"),
     ]
-    rows = [
+    rows: list[tuple[object, ...]] = [
         (_id(new), _id(old), pair.change_ms, old.duration_ms, new.duration_ms, _name(new), _notable(pair))
         for pair, old, new in matched[:_ROWS_SHOWN]
     ]
@@ -159,7 +159,7 @@ def _notable(pair: Pair) -> str:
     """The counts and sizes that changed by a tenth or more."""
     notable = []
     for name, (label, show) in _MEASURES.items():
-        old, new = (part and part.sums.get(name) for part in pair)
+        old, new = (part.sums.get(name) if part else None for part in pair)
         if old is None or new is None or show is format_milliseconds:
             continue
         if old != new and abs(new - old) >= _NOTABLE_SHARE * old:
@@ -168,7 +168,9 @@ def _notable(pair: Pair) -> str:
 
 
 def _id(part: Part | None) -> int | None:
-    return part and (part.job_id if part.stage_id is None else part.stage_id)
+    if part is None:
+        return None
+    return part.job_id if part.stage_id is None else part.stage_id
 
 
 def _name(part: Part) -> str:

@@ -98,9 +98,9 @@ def totals_of(analysis: Analysis, stages: list[Part]) -> Amounts:
     sums = _added_up(stages)
     return {
         "duration": replay.actual_ms if replay else analysis.application.duration_ms,
-        "driverTime": replay and replay.driver_ms,
+        "driverTime": replay.driver_ms if replay else None,
         "taskTime": sums.pop("taskTime"),
-        "coreTime": size and round(size.core_ms),
+        "coreTime": round(size.core_ms) if size else None,
         "gcTime": sums.pop("gcTime"),
         "numJobs": len(jobs),
         "numFailedJobs": sum(job.status == "FAILED" for job in jobs.values()),

@@ -133,7 +133,7 @@ class Analysis:
 
     @cached_property
     def cluster_size(self) -> ClusterSize | None:
-        return self.replay and actual_size(self.replay)
+        return actual_size(self.replay) if self.replay else None
 
     @cached_property
     def executor_curve(self) -> list[ClusterSize]:

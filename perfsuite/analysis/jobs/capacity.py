@@ -117,7 +117,8 @@ def _released_ms(
             freed = rows[np.argsort(tasks.finish_ms[rows], kind="stable")][: len(refills_ms)]
             released_ms[freed] = np.minimum(released_ms[freed], refills_ms)
     worked_ms = np.fmin(tasks.metric("deserialize_ms", "run_ms"), tasks.runtime_ms).astype(np.int64)
-    return np.maximum(released_ms, tasks.launch_ms + worked_ms)
+    np.maximum(released_ms, tasks.launch_ms + worked_ms, out=released_ms)
+    return released_ms
 
 
 def _most_at_once(launch_ms: Integers, finish_ms: Integers) -> int:

@@ -153,4 +153,4 @@ def _share(analysis: Analysis, time_ms: int) -> float:
 
 
 def _error(analysis: Analysis) -> float | None:
-    return analysis.replay and round(analysis.replay.error, _DECIMALS) + 0.0  # never -0.0
+    return round(analysis.replay.error, _DECIMALS) + 0.0 if analysis.replay else None  # never -0.0

@@ -45,9 +45,8 @@ def _kind(stage: _Stage) -> str:
 
 def _label(stage: _Stage) -> str:
     is_gone = stage["match"] == "removed"
-    return "Was " * is_gone + stage_label(
-        stage["stageIdBefore" if is_gone else "stageIdAfter"], stage["name"]
-    )
+    label = stage_label(stage["stageIdBefore" if is_gone else "stageIdAfter"], stage["name"])
+    return f"Was {label}" if is_gone else label
 
 
 def _details(stage: _Stage) -> dict[str, str]:
