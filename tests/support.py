@@ -3,9 +3,13 @@
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import pytest
+
+import perfsuite
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "data_samples"
@@ -36,3 +40,10 @@ def run_cli(*arguments, status=0, **keywords):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+@contextmanager
+def measure_without_engine():
+    """`measure()` would find the Spark that all tests share, if an earlier one had started it."""
+    with mock.patch("perfsuite.api.measure.running_engine", return_value=None), perfsuite.measure() as result:
+        yield result

@@ -3,10 +3,9 @@ import time
 
 import pytest
 
-import perfsuite
 from tests.insight.runs import packed, stage, write
 from tests.spark_logs.events import T0, read
-from tests.support import run_cli
+from tests.support import measure_without_engine, run_cli
 
 
 def beat(begin_ms, end_ms, disk, host="host1", **more):
@@ -55,7 +54,7 @@ def test_a_heartbeat_of_another_time_is_named_and_not_used(log, beats, caplog):
 
 
 def test_a_real_measurement_serves_as_a_heartbeat(tmp_path):
-    with perfsuite.measure() as measured:
+    with measure_without_engine() as measured:
         time.sleep(1.3)
     measured.save(tmp_path / "measured.json")
     last_ms = json.loads((tmp_path / "measured.json").read_text())["heartbeat"][-1]["time_ms"]

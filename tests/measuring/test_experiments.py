@@ -292,3 +292,9 @@ def test_a_folder_of_heartbeats_may_have_clutter_and_whole_numbers_with_a_point(
     (folder / "m.json").write_text('{"heartbeat": [{"host": "a", "time_ms": 2000.0, "duration_ms": 1e3}]}')
     (beat,) = load_heartbeat(folder)
     assert json.dumps([beat["time_ms"], beat["duration_ms"], beat["coresUsed"]]) == "[2000, 1000, null]"
+
+
+def test_options_after_the_program_are_its_own(folder):
+    done = run_cli("measure", "--format", "json", "-o", "m.json", "echo", "-o", "mine", "--format", "csv")
+    assert done.stdout == "-o mine --format csv\n"
+    assert json.loads((folder / "m.json").read_text())["exit_status"] == 0

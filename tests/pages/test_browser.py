@@ -10,7 +10,7 @@ from perfsuite.report.page.document import render_page
 from perfsuite.report.view import Column, Section, Table, View
 from perfsuite.units import format_seconds
 from tests.spark_logs import events
-from tests.support import SAMPLES, corpus, run_cli
+from tests.support import SAMPLES, corpus, measure_without_engine, run_cli
 
 OVER_TIME = "CPU, memory, disk and network over time"
 FIGURES = {
@@ -41,7 +41,7 @@ FIGURES = {
 def page_of(name, folder):
     log, path = events.sample_log(), folder / "page.html"
     if name == "measure":
-        with perfsuite.measure() as measurement:
+        with measure_without_engine() as measurement:
             time.sleep(1.1)
         return measurement
     if name == "compare":

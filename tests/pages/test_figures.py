@@ -15,7 +15,7 @@ import perfsuite
 from perfsuite.report.page.thinning import cdf, mean_levels, tracks
 from perfsuite.results.figures import figures_of
 from tests.spark_logs import events
-from tests.support import SAMPLES, corpus, run_cli
+from tests.support import SAMPLES, corpus, measure_without_engine, run_cli
 from tests.toil import stores
 
 intervals = st.lists(st.tuples(st.integers(-5, 45), st.integers(0, 20), st.integers(0, 9)), max_size=30)
@@ -126,7 +126,8 @@ def without_the_extra(code, *arguments):
     "command", ["transitions x", "jobs x", "stats x", "metrics x", "diff x y", "compare jobs x", "measure x"]
 )
 def test_the_install_hint_comes_before_the_input_is_even_looked_for(command):
-    done = without_the_extra("from perfsuite.cli.main import main; main()", *command.split(), "--format=html")
+    name, *inputs = command.split()
+    done = without_the_extra("from perfsuite.cli.main import main; main()", name, "--format=html", *inputs)
     assert done.returncode == 2
     assert 'pip install ".[report]"' in done.stderr
 
@@ -150,5 +151,5 @@ def test_a_notebook_shows_small_still_charts():
 
 
 def test_a_running_measurement_falls_back_to_text():
-    with perfsuite.measure() as measurement:
+    with measure_without_engine() as measurement:
         assert measurement._repr_html_() is None

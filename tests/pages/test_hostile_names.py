@@ -13,7 +13,7 @@ import pytest
 import perfsuite
 from tests.comparison.kernels import Lengths
 from tests.spark_logs import events
-from tests.support import SAMPLES, run_cli
+from tests.support import SAMPLES, measure_without_engine, run_cli
 from tests.toil import stores
 
 SCRIPT = "</script><img src=x onerror=alert(1)>"
@@ -69,7 +69,7 @@ def case(request, tmp_path_factory):
         return perfsuite.stats(store, engine="serial"), ["stats", store], NAMES
     if command == "measure":
         os.symlink(shutil.which("sleep"), program := folder / PROCESS)
-        with perfsuite.measure() as measurement, subprocess.Popen([program, "0.6"]):
+        with measure_without_engine() as measurement, subprocess.Popen([program, "0.6"]):
             pass
         return measurement, ["measure", "--", program, "0.6"], [PROCESS]
     if command == "compare":
