@@ -4,6 +4,7 @@ import tempfile
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import IO
 
 from perfsuite.errors import EngineError
@@ -53,7 +54,7 @@ class BucketStore:
         yield from self._held.pop(bucket, ())
 
     def _spill(self) -> None:
-        try:
+        with spilling():
             # Unbuffered, so that a full disk is met here and not when the file is closed.
             self._spill_file = self._spill_file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             for bucket, blocks in self._held.items():
@@ -64,10 +65,16 @@ class BucketStore:
                 unwritten = memoryview(b"".join(blocks))
                 while unwritten:
                     unwritten = unwritten[self._spill_file.write(unwritten) :]
-        except OSError as error:
-            raise EngineError(
-                f"could not spill to {tempfile.gettempdir()}: {error.strerror}.",
-                "Free some space, point TMPDIR at a larger disk, or raise --memory-limit.",
-            ) from None
         self._held.clear()
         self._bytes_held = 0
+
+
+@contextmanager
+def spilling() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise EngineError(
+            f"could not spill to {tempfile.gettempdir()}: {error.strerror}.",
+            "Free some space, point TMPDIR at a larger disk, or raise --memory-limit.",
+        ) from None

@@ -1,26 +1,31 @@
 """Running a job on Dask bags."""
 
 import pickle
+import tempfile
 import time
 import uuid
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
 import dask.bag
+import dask.config
 import distributed
 
 from perfsuite.engines.base import Engine
-from perfsuite.engines.buckets import Block
 from perfsuite.engines.distributed_job import DistributedJob, Notice, Share, Worker
 from perfsuite.engines.job import Job, Outcome
+from perfsuite.engines.parcels import Parcel, unwrap, wrap
 from perfsuite.engines.preflight import make_check, raise_complaint
 from perfsuite.engines.progress import Progress
 from perfsuite.errors import EngineError
 
 _POLL_S = 0.005
 _WORKER_WAIT_S = 60
+_LANES_PER_PARTITION = 16  # a bag deals keys out by their hash, and this many fall about evenly
 
 
 class DaskEngine(Engine):
@@ -40,7 +45,8 @@ class DaskEngine(Engine):
             if not self._is_ours:
                 self._check_workers(job)
             tasks = DistributedJob(job, progress, self.workers, self._memory_per_thread_bytes())
-            outcome: Outcome = pickle.loads(self._compute(tasks, job.is_grouped))
+            with self._shelf(tasks) as shelf:
+                outcome: Outcome = pickle.loads(self._compute(tasks, job.is_grouped, shelf))
         except distributed.KilledWorker:
             raise EngineError(
                 "a task killed its Dask worker several times, most likely by running out of memory.",
@@ -52,10 +58,18 @@ class DaskEngine(Engine):
             ) from error
         return outcome
 
-    def _compute(self, tasks: DistributedJob, is_grouped: bool) -> bytes:
+    def _shelf(self, tasks: DistributedJob) -> AbstractContextManager[str | None]:
+        """A folder for a large shuffle. Only the workers that we started are known to share a disk."""
+        if not (self._is_ours and tasks.outgrows_memory):
+            return nullcontext()
+        # A cancelled task may still write there. What it leaves goes with the cluster's own folder.
+        scratch = dask.config.get("temporary-directory")
+        return tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True)
+
+    def _compute(self, tasks: DistributedJob, is_grouped: bool, shelf: str | None) -> bytes:
         topic = f"perfsuite-{uuid.uuid4().hex}"
         self.client.subscribe_topic(topic, lambda event: tasks.hear(Notice(*event[1])))
-        future = self.client.compute(build_graph(tasks, is_grouped, topic))
+        future = self.client.compute(build_graph(tasks, is_grouped, topic, shelf))
         try:
             while not future.done():  # `result(timeout)` has a race at the moment that it times out
                 if failed := tasks.early_failure():
@@ -88,14 +102,16 @@ class DaskEngine(Engine):
         return self._memory_limit_bytes or min(limits, default=None)
 
 
-def build_graph(tasks: DistributedJob, is_grouped: bool, topic: str) -> Any:
+def build_graph(tasks: DistributedJob, is_grouped: bool, topic: str, shelf: str | None = None) -> Any:
     """A bag item whose value is the pickled outcome. Its size follows the partitions, not the files."""
     worker = tasks.worker(partial(_notify, topic))
     if is_grouped:
         # A bag's shuffle keeps its number of partitions, so empty ones make up for having few files.
         padding = [None] * (tasks.partitions - len(tasks.shares))
         shares = dask.bag.from_sequence([*tasks.shares, *padding], partition_size=1)
-        parcels = shares.map_partitions(partial(_scatter, worker))
+        parcels = shares.map_partitions(
+            partial(_scatter, worker, _LANES_PER_PARTITION * tasks.partitions, shelf)
+        )
         outcomes = parcels.groupby(itemgetter(0), shuffle="tasks").map_partitions(
             partial(_fold_groups, worker)
         )
@@ -104,21 +120,19 @@ def build_graph(tasks: DistributedJob, is_grouped: bool, topic: str) -> Any:
     return outcomes.reduction(worker.merge, worker.merge, split_every=8)
 
 
-def _scatter(worker: Worker, shares: Iterable[Share | None]) -> list[tuple[int, list[bytes]]]:
-    """One parcel a bucket: the bag pays for each item that it shuffles."""
-    parcels: dict[int, list[bytes]] = {}
-    for share in filter(None, shares):
-        for bucket, block in worker.scatter(share):
-            parcels.setdefault(bucket, []).append(block)
-    return list(parcels.items())
+def _scatter(
+    worker: Worker, lanes: int, shelf: str | None, shares: Iterable[Share | None]
+) -> list[tuple[int, Parcel]]:
+    blocks = chain.from_iterable(map(worker.scatter, filter(None, shares)))
+    return list(wrap(blocks, lanes, worker.most_bytes_held // 4, shelf).items())
 
 
-def _fold_groups(worker: Worker, groups: Iterable[tuple[int, list[tuple[int, list[bytes]]]]]) -> list[bytes]:
-    blocks: list[Block] = [
-        (bucket, block) for _, parcels in groups for bucket, parcel in parcels for block in parcel
-    ]
-    # A bag does not number its partitions, but no two of them share a bucket.
-    return [worker.fold_blocks(blocks[0][0], blocks)] if blocks else []
+def _fold_groups(worker: Worker, groups: Iterable[tuple[int, list[tuple[int, Parcel]]]]) -> list[bytes]:
+    if not (lanes := dict(groups)):
+        return []
+    blocks = chain.from_iterable(unwrap(parcel) for items in lanes.values() for _, parcel in items)
+    # A bag does not number its partitions, but no two of them share a lane.
+    return [worker.fold_blocks(min(lanes), blocks)]
 
 
 def _notify(topic: str, notice: Notice) -> None:

@@ -113,10 +113,12 @@ class DistributedJob:
         block_share = packing_of(job.kernel).block_bytes_per_input_byte if job.is_grouped else 0.1
         for_balance = min(_TASKS_PER_WORKER, max(1, job.weight_bytes // workers // _LEAST_TASK_WEIGHT_BYTES))
         for_memory = math.ceil(job.weight_bytes * block_share / partition_bytes / workers)
+        most_bytes_held = 3 * partition_bytes
+        self.outgrows_memory = job.is_grouped and job.weight_bytes * block_share > most_bytes_held
         self.partitions = workers * max(for_balance, for_memory)
         self.shares = _cut(job, self.partitions)
         settings = replace(job, kernel=None, splits=())  # type: ignore[arg-type]
-        self.worker = partial(Worker, pickle_kernel(job.kernel), settings, job.buckets, 3 * partition_bytes)
+        self.worker = partial(Worker, pickle_kernel(job.kernel), settings, job.buckets, most_bytes_held)
         self._progress = progress
         self._lock = threading.Lock()
         self._finished: dict[tuple[str, int], bytes | None] = {}
