@@ -56,7 +56,7 @@ def compare(
         ),
     ] = None,
 ) -> None:
-    """Check that engines give the same answer, and say which is faster."""
+    """Check that engines agree, and say which is faster."""
     import perfsuite
     from perfsuite import notices
 

@@ -37,7 +37,7 @@ def diff(
     ] = None,
     skip_bad: options.SkipBad = True,
 ) -> None:
-    """What changed between two Spark event logs, and which stages gained or lost the time."""
+    """What changed between two Spark event logs. Stages are ranked by the time gained or lost."""
     import perfsuite
 
     if table and not (format or output):

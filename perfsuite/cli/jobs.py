@@ -67,7 +67,7 @@ def jobs(
     ] = None,
     skip_bad: options.SkipBad = True,
 ) -> None:
-    """What slowed a Spark application, from its event log, with its jobs, stages, tasks and executors."""
+    """What slowed a Spark application, from its event log. Also its jobs, stages, tasks and executors."""
     import perfsuite
 
     if table and not (format or output):

@@ -44,7 +44,7 @@ def measure(
         ),
     ] = None,
 ) -> None:
-    """Wall time, CPU time and peak memory of any command, such as spark-submit."""
+    """Wall time, CPU time and peak memory of any command."""
     from perfsuite.formats.meta_file import read_meta
     from perfsuite.probes.command import check_command, largest_child_bytes, run_command
     from perfsuite.probes.recording import record

@@ -43,7 +43,7 @@ def metrics(
     ] = None,
     skip_bad: options.SkipBad = True,
 ) -> None:
-    """sparkMeasure's stage and task metrics, from an event log or saved files."""
+    """sparkMeasure's stage and task metrics, without a JVM. Reads an event log or saved files."""
     import perfsuite
 
     destination = Output(perfsuite.Metrics, format, output, table, inputs=inputs)

@@ -36,7 +36,7 @@ def json_batches(
     for offset, chunk in text.checked_chunks(span, tally):
         try:
             records = decoder.decode_lines(chunk)
-        except (ValueError, msgspec.DecodeError, RecursionError):
+        except (ValueError, RecursionError):
             records = []
             for lines_before, line in enumerate(chunk.split(b"\n")):
                 try:
@@ -65,7 +65,7 @@ def decode_line(
         raise BadValue("is nested too deeply at {line}") from None
     except UnicodeDecodeError:
         raise BadValue("is not UTF-8 at {line}", "Save the file as UTF-8.") from None
-    except (ValueError, msgspec.DecodeError):
+    except ValueError:
         raise BadValue(f"is not JSON at {{line}}: {excerpt(line.decode(errors='replace'))}") from None
 
 

@@ -76,7 +76,7 @@ class SampledSplit(EventSplit):
             lines = chunk.removesuffix(b"\n").split(b"\n")
             try:
                 events = list(map(decoder.decode, lines))
-            except (ValueError, msgspec.DecodeError, RecursionError):
+            except (ValueError, RecursionError):
                 pairs = list(self._line_by_line(lines, offset, decoder, tally))
                 lines, events = [line for line, _ in pairs], [event for _, event in pairs]
             yield b"\n".join([*compress(lines, self._choose(events, tally)), b""])

@@ -20,7 +20,7 @@ ONE_BAD_RECORD = {
     "not json": (with_line(JSONL, 7, "<html>"), "is not JSON at line 7: '<html>'"),
     "first line not json": (with_line(JSONL, 1, '{"time":'), "is not JSON at line 1"),
     "no object": (with_line(JSONL, 7, "[1]"), "no object at line 7"),
-    "nesting": (with_line(JSONL, 7, '{"x":' + "[" * 100_000), "nested too deeply at line 7"),
+    "nesting": (with_line(JSONL, 7, '{"x":' + "[" * 1_000_000), "nested too deeply at line 7"),
     "json type": (with_line(JSONL, 9, jsonl([row(5, 11)]).strip()), "unknown event type '11' at line 9"),
     "json rounded": (
         with_line(JSONL, 9, jsonl([row("2.748E+11", 1)]).strip()),

@@ -68,10 +68,12 @@ def case(request, tmp_path_factory):
         store = stores.write_store(folder / IN_ONE, files)
         return perfsuite.stats(store, engine="serial"), ["stats", store], NAMES
     if command == "measure":
-        os.symlink(shutil.which("sleep"), program := folder / PROCESS)
-        with measure_without_engine() as measurement, subprocess.Popen([program, "0.6"]):
+        os.symlink(shutil.which("sh"), program := folder / PROCESS)
+        # Only the busiest processes are shown, and the engines of other tests may be running.
+        busy = [program, "-c", "n=0; while [ $n -lt 600000 ]; do n=$((n + 1)); done"]
+        with measure_without_engine() as measurement, subprocess.Popen(busy):
             pass
-        return measurement, ["measure", "--", program, "0.6"], [PROCESS]
+        return measurement, ["measure", "--", *busy], [PROCESS]
     if command == "compare":
         inputs = [folder / IN_ONE, folder / "other"]
         for size, path in enumerate(inputs, start=1):

@@ -185,6 +185,6 @@ def _objects(lines: bytes) -> list[dict[str, Any]]:
     objects = []
     for line in lines.split(b"\n"):
         if line.lstrip().startswith(b"{"):
-            with suppress(ValueError, msgspec.DecodeError, RecursionError):
+            with suppress(ValueError, RecursionError):
                 objects.append(msgspec.json.decode(line))
     return objects
