@@ -1,5 +1,7 @@
 """The `perfsuite` program: its commands, its messages and its exit status."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -62,6 +64,9 @@ class _StandardError(logging.Handler):
 
 
 def main() -> None:
+    # The process is ours, and makes few cycles. Collecting as usual, and at exit, costs 5% of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     LOGGER.addHandler(_StandardError())
     LOGGER.setLevel(logging.INFO)
     LOGGER.propagate = False

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 from zlib import crc32
 
@@ -99,7 +100,7 @@ def _as_text(text: TextFile, head: bytes, needed: Sequence[str]) -> Verdict:
 def _as_json_lines(
     text: TextFile, head: bytes, objects: Sequence[dict[str, Any]], needed: Sequence[str]
 ) -> Verdict:
-    keys = dict.fromkeys(key for entry in objects for key in entry if re.fullmatch(_NAME, key))
+    keys = dict.fromkeys(filter(re.compile(_NAME).fullmatch, dict.fromkeys(chain.from_iterable(objects))))
     schema = read_schema([*keys], text.name)
     if schema is None and (is_other_table(keys) or not names.names_events(text.name)):
         return _not_events(text, keys)
