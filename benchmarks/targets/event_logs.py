@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import socket
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,7 @@ import urllib.request
 from pathlib import Path
 from typing import Any
 
-from benchmarks.targets.harness import INPUTS, PERFSUITE, report, run_in_turn
+from benchmarks.targets.harness import INPUTS, PERFSUITE, Command, report, run, run_in_turn
 from perfsuite.samples.spark_log import generate
 
 JSON_LOOP = "import json, sys\nfor line in open(sys.argv[1], encoding='utf-8'):\n    json.loads(line)"
@@ -30,7 +31,7 @@ def generated_log(tasks: int) -> Path:
 
 
 def ask_history_server(log: Path) -> tuple[float, dict[str, Any]]:
-    """The time from starting a server until it has listed the log's jobs, and its jobs and stages."""
+    """The time from starting a server until it has given what we give: jobs, stages and executors."""
     import pyspark
 
     with socket.socket() as probe:
@@ -67,7 +68,8 @@ def ask_history_server(log: Path) -> tuple[float, dict[str, Any]]:
                 except (OSError, ValueError):  # it is not listening yet, or has not found the log
                     time.sleep(0.1)
                     continue
-                return time.perf_counter() - began_s, {"jobs": jobs, "stages": page("stages")}
+                pages = {"jobs": jobs, "stages": page("stages"), "executors": page("allexecutors")}
+                return time.perf_counter() - began_s, pages
         finally:
             server.kill()
         output.seek(0)
@@ -83,6 +85,18 @@ def check_agreement(ours: dict[str, Any], theirs: dict[str, Any]) -> None:
     print(f"{len(ours['jobs']):,} jobs and {len(ours['stages']):,} stages equal the History Server's.")
 
 
+def as_json(log: Path) -> Command:
+    return (*PERFSUITE, "jobs", log, "--engine", "serial", "--format", "json")
+
+
+def beside_history_server(log: Path, application: dict[str, Any], repeat: int) -> None:
+    rounds = [(run(as_json(log)).wall_s, *ask_history_server(log)) for _ in range(repeat)]
+    ours_s, server_s = (statistics.median(one[place] for one in rounds) for place in (0, 1))
+    print(f"{'perfsuite jobs':32} wall {ours_s:7.2f} s\n{'History Server':32} wall {server_s:7.2f} s")
+    check_agreement(application, rounds[-1][2])
+    report("Times faster than the History Server, from start to answer", server_s / ours_s, at_least=5)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", type=int, default=125_000, help="the default gives just over 500 MB")
@@ -94,26 +108,19 @@ def main() -> None:
         longest_bytes = max(map(len, lines))
     print(f"{arguments.tasks:,} tasks in {log.stat().st_size / 1e6:,.0f} MB")
 
-    with tempfile.TemporaryDirectory() as scratch:
-        answer = Path(scratch) / "jobs.json"
-        commands = {
-            "perfsuite jobs, as JSON": (*PERFSUITE, "jobs", log, "--engine", "serial", "-o", answer),
-            "json.loads on each line": (sys.executable, "-c", JSON_LOOP, log),
-        }
-        ours, loop = run_in_turn(commands, arguments.repeat).values()
-        (application,) = json.loads(answer.read_text())["applications"]
+    commands = {
+        "perfsuite jobs, as JSON": as_json(log),
+        "json.loads on each line": (sys.executable, "-c", JSON_LOOP, log),
+    }
+    ours, loop = run_in_turn(commands, arguments.repeat).values()
+    (application,) = json.loads(ours.stdout)["applications"]
     if application["application"]["numTasks"] != arguments.tasks:
         raise SystemExit(f"Found {application['application']['numTasks']:,} tasks.")
     report("Serial CPU time over the json.loads loop's", ours.cpu_s / loop.cpu_s, at_most=0.7)
     allowed_bytes = 150e6 + 500 * arguments.tasks + 2 * longest_bytes
     report("Serial peak memory, MB", ours.peak_memory_bytes / 1e6, at_most=round(allowed_bytes / 1e6))
     if arguments.history_server:
-        server_s, pages = ask_history_server(log)
-        print(f"{'History Server':32} wall {server_s:7.2f} s")
-        check_agreement(application, pages)
-        report(
-            "Times faster than the History Server, from start to answer", server_s / ours.wall_s, at_least=5
-        )
+        beside_history_server(log, application, arguments.repeat)
 
 
 if __name__ == "__main__":

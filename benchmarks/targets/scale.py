@@ -64,12 +64,10 @@ def files(events: int, repeat: int) -> None:
     began_s = time.perf_counter()
     kernel = TransitionsKernel()
     job = Job(kernel, plan_for(kernel, many).splits)
+    print(f"Looking into each file took {time.perf_counter() - began_s:.2f} s")
     graph = build_graph(DistributedJob(job, Progress(job), 2, 10**9), True, "unused").__dask_graph__()
-    report(
-        f"Planning 2,000 files and building {len(dict(graph))} tasks, s",
-        time.perf_counter() - began_s,
-        at_most=5,
-    )
+    what = f"That and building a graph of {len(dict(graph))} tasks, s"
+    report(what, time.perf_counter() - began_s, at_most=5)
     limit = ("--memory-limit", "1GB")
     runs = run_in_turn(
         {"8 files": ours(few, "dask", *limit), "2,000 files": ours(many, "dask", *limit)}, repeat

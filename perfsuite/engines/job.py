@@ -17,6 +17,8 @@ from perfsuite.units import MIB
 # A bucket this size folds inside the processor's cache. More buckets than the most make blocks tiny.
 _BUCKET_WEIGHT_BYTES = 4 * MIB
 _FEWEST_BUCKETS, _MOST_BUCKETS = 64, 4096
+# Filling more than this many at once outgrows the cache too. Past it, their number and size share the growth.
+_CHEAP_BUCKETS = 512
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class Job:
 
         It moves in steps of two, so that a checkpoint outlives most changes to other files.
         """
-        wanted = 1 << (self.weight_bytes // _BUCKET_WEIGHT_BYTES).bit_length() >> 1
+        to_fit = self.weight_bytes // _BUCKET_WEIGHT_BYTES
+        wanted = 1 << min(to_fit, isqrt(to_fit * _CHEAP_BUCKETS)).bit_length() >> 1
         count = min(max(wanted, _FEWEST_BUCKETS), _MOST_BUCKETS)
         while any(count % divisor == 0 for divisor in range(2, isqrt(count) + 1)):
             count += 1

@@ -24,6 +24,7 @@ from perfsuite.tally import Damage
 _NAME = r"[\w .-]{1,64}"
 _JSON_KEY = re.compile(rf'"({_NAME})"\s*:'.encode())
 _JSON_DOCUMENT = re.compile(rb"\s*(\[\s*\{|\{\s*\n)")
+_KEYS_ONLY = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _FORMATS = "Give it JSON Lines, CSV or Parquet files of instance, collection, task or job events."
 _DOWNLOAD_AGAIN = "Download it again, or pass --skip-bad to go on without it."
 _WIDTHS_OF_OTHER_2011_TABLES = (5, 6, 19, 20)
@@ -187,5 +188,5 @@ def _objects(lines: bytes) -> list[dict[str, Any]]:
     for line in lines.split(b"\n"):
         if line.lstrip().startswith(b"{"):
             with suppress(ValueError, RecursionError):
-                objects.append(msgspec.json.decode(line))
+                objects.append(_KEYS_ONLY.decode(line))
     return objects
