@@ -35,6 +35,7 @@ def main():
     spark = perfsuite.spark_with_metrics(master="local[2,2]", settings=settings)
     context, seen = spark.sparkContext, {}
     seen["same_session"] = perfsuite.spark_with_metrics() is spark
+    seen["jar"] = context.getConf().get("spark.jars")
     seen["addresses"] = [
         connection.laddr.ip
         for child in psutil.Process().children(recursive=True)

@@ -1,6 +1,7 @@
 """Workers that are separate programs, so that the driver's process tree does not hold them."""
 
-from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pytest
 
@@ -39,7 +40,7 @@ def test_separate_dask_workers_are_counted_even_without_perfsuite(tmp_path):
 
 
 def test_standalone_spark_executors_are_counted_or_named_as_unseen(local_spark, tmp_path, monkeypatch):
-    jar = max(Path.home().glob(".ivy2*/jars/ch.cern.sparkmeasure_*.jar"), key=lambda jar: jar.stat().st_mtime)
+    jar = url2pathname(urlsplit(local_spark[1]["jar"]).path)
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     with spark_cluster(tmp_path, workers=1, cores=2) as address:
         seen, stderr = run_script("on_cluster", tmp_path, address, jar)
