@@ -42,6 +42,15 @@ def run_cli(*arguments, status=0, **keywords):
     return done
 
 
+def disk_full_at(size_bytes):
+    """Keywords for `run_cli`. Python would cut its own bytecode files short too, and break later runs."""
+    resource = pytest.importorskip("resource")
+    return {
+        "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size_bytes, size_bytes)),
+        "env": os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+    }
+
+
 @contextmanager
 def measure_without_engine():
     """`measure()` would find the Spark that all tests share, if an earlier one had started it."""

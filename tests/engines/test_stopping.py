@@ -2,7 +2,6 @@
 
 import os
 import pty
-import resource
 import signal
 import subprocess
 from contextlib import contextmanager, suppress
@@ -15,7 +14,7 @@ import perfsuite
 from perfsuite.engines import buckets
 from perfsuite.engines.progress import Progress
 from tests.servers import wait_until
-from tests.support import SAMPLES, need, perfsuite_command, run_cli
+from tests.support import SAMPLES, disk_full_at, need, perfsuite_command, run_cli
 
 SLEEPER = """
 import pathlib, time, perfsuite
@@ -107,7 +106,7 @@ def test_a_full_disk_leaves_the_earlier_output(tmp_path):
     done = run_cli(
         *("transitions", SAMPLES / "borg", "-o", tmp_path / "out.json"),
         status=2,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+        **disk_full_at(100),
     )
     assert "out.json could not be written" in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]

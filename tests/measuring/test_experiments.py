@@ -22,7 +22,7 @@ from perfsuite.formats.heartbeat import load_heartbeat, weighted_samples
 from perfsuite.formats.meta_file import read_meta
 from perfsuite.report.experiment_log import ExperimentLog, Figures
 from tests.measuring.loads import MIB
-from tests.support import perfsuite_command, run_cli
+from tests.support import disk_full_at, perfsuite_command, run_cli
 
 FIGURES = Figures(1.5, 2048, 3.25, 10**9, 2, 2.5)
 OWN_HEADER = "Total Time,Memory Usage,{}CPU Time,Peak Memory,Cores,Total Task Time\n"
@@ -126,14 +126,10 @@ def test_a_file_system_without_locks_still_gets_its_row(number, monkeypatch):
 
 
 def test_a_full_disk_leaves_no_half_row(folder):
-    resource = pytest.importorskip("resource")
     earlier = OWN_HEADER.format("")
     (folder / "runs.csv").write_text(earlier)
-
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (len(earlier) + 5,) * 2)
-
-    done = run_cli("measure", "--append", "runs.csv", "--", sys.executable, "-V", status=2, preexec_fn=limit)
+    limit = disk_full_at(len(earlier) + 5)
+    done = run_cli("measure", "--append", "runs.csv", "--", sys.executable, "-V", status=2, **limit)
     assert "could not be appended to" in done.stderr and "Took" in done.stdout
     assert (folder / "runs.csv").read_text() == earlier
 
