@@ -18,13 +18,8 @@ def diff(
             metavar="PERCENT", help="Exit with 1 if the second run is this much slower, such as 10%."
         ),
     ] = None,
-    name: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TEXT", help="Only jobs with this in their name or description."),
-    ] = None,
-    group: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only jobs of this job group.")
-    ] = None,
+    name: options.JobNames = None,
+    group: options.JobGroups = None,
     engine: options.Engine = "auto",
     workers: options.Workers = None,
     address: options.Address = None,

@@ -18,13 +18,8 @@ def jobs(
     ids: Annotated[
         list[str] | None, typer.Option("--job", metavar="IDS", help="Only these jobs, such as 3,5-9 or 2-.")
     ] = None,
-    name: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TEXT", help="Only jobs with this in their name or description."),
-    ] = None,
-    group: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only jobs of this job group.")
-    ] = None,
+    name: options.JobNames = None,
+    group: options.JobGroups = None,
     status: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Only jobs that are succeeded, failed or running."),

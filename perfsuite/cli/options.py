@@ -36,3 +36,10 @@ SkipBad = Annotated[
     bool,
     typer.Option("--skip-bad/--no-skip-bad", help="Count damaged records and go on, or stop at the first."),
 ]
+JobNames = Annotated[
+    list[str] | None,
+    typer.Option("--name", metavar="TEXT", help="Only jobs with this in their name or description."),
+]
+JobGroups = Annotated[
+    list[str] | None, typer.Option("--group", metavar="NAME", help="Only jobs of this job group.")
+]
