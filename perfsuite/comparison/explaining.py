@@ -9,7 +9,7 @@ from perfsuite.comparison.time_split import PARTS, core_time_s
 from perfsuite.core.units import format_bytes, format_seconds, format_share
 from perfsuite.report.view import Column, Section, Table
 
-_KEPT_KINDS = {"size": "size", "loopback": "loopback only", "cleanup": "cleaning up"}
+_KEPT_KINDS = {"size": "size", "loopback": "loopback only", "cleanup": "cleaning up", "python": "Python"}
 
 
 def why(runs: Sequence[Run]) -> Iterator[Section]:
@@ -54,16 +54,12 @@ def changed_settings(runs: Sequence[Run], is_stock: bool) -> Iterator[Section]:
                 names.setdefault((_KEPT_KINDS.get(kind, kind), ", ".join(spelt)), []).append(run.engine)
     if not names:
         return
-    lead = (
-        "These are stock engines. Only their size, loopback and cleaning up are still set by us."
-        if is_stock
-        else "--stock runs without the tuning. The JSON gives the reason for each."
-    )
+    lead = "The JSON gives the reason for each."
+    if is_stock:
+        lead = f"These are stock engines, without our tuning. The rest stays. {lead}"
+    elif any(kind == "tuning" for kind, _ in names):
+        lead = f"--stock runs without the tuning. {lead}"
     lines = [f"{' and '.join(its)}, {kind}: {spelt}" for (kind, spelt), its in names.items()]
-    if any(run.time_shares for run in runs):
-        lines.append(
-            "On every engine, stock or not, a kernel's tasks make Python collect garbage less often."
-        )
     yield Section("Settings that are not the engines' defaults", [lead, *lines])
 
 

@@ -63,6 +63,18 @@ def open_way(entrant: Entrant) -> Iterator[Way]:
 
 
 def changed_settings(entrant: Entrant) -> list[Setting]:
+    """Of the engine, and of the Python that it runs in."""
+    settings = _engine_settings(entrant)
+    if entrant.runs_kernel:
+        settings.append(engine_settings.RARE_COLLECTIONS)
+    if entrant.engine == "dask":
+        settings.append(engine_settings.QUIET_DASK)
+    elif entrant.engine == "spark":
+        settings += engine_settings.spark_environment(entrant.address)
+    return settings
+
+
+def _engine_settings(entrant: Entrant) -> list[Setting]:
     """Nothing, for a cluster or context that someone else started."""
     size = entrant.workers, entrant.memory_limit_bytes, entrant.tuning
     if entrant.engine == "dask" and not entrant.address:
@@ -146,7 +158,7 @@ def _engine_options(entrant: Entrant) -> EngineOptions:
 
 def _start_library(entrant: Entrant, stack: ExitStack) -> Any:
     scratch = stack.enter_context(tempfile.TemporaryDirectory())
-    values = engine_settings.values_of(changed_settings(entrant), scratch)
+    values = engine_settings.values_of(_engine_settings(entrant), scratch)
     if entrant.engine == "polars":
         os.environ.update(values)  # it reads them as it is imported
         return None

@@ -18,7 +18,7 @@ from perfsuite.core.errors import EngineError, with_options
 from perfsuite.core.units import format_bytes
 from perfsuite.engines.dask_worker import STOP_SIGNALS
 from perfsuite.engines.private_names import CHANGED
-from perfsuite.engines.settings import Tuning, local_dask_settings, values_of
+from perfsuite.engines.settings import QUIET_DASK, Tuning, local_dask_settings, values_of
 
 _CONNECT_TIMEOUT_S = 8
 _SILENCES = (ConnectionRefusedError, TimeoutError, asyncio.CancelledError)
@@ -121,7 +121,7 @@ def _quiet() -> Iterator[None]:
     """What goes wrong is reported once, by us."""
     logger = logging.getLogger("distributed")
     level = logger.level
-    logger.setLevel(logging.CRITICAL)
+    logger.setLevel(QUIET_DASK.value)
     try:
         with warnings.catch_warnings():
             with suppress(*CHANGED):

@@ -5,6 +5,8 @@ Engines start from these lists and a comparison reports them, so the two cannot 
 
 import logging
 import math
+import os
+import sys
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -13,7 +15,7 @@ from perfsuite.core.units import MIB
 from perfsuite.engines.allowance import default_memory_limit_bytes, memory_quota_bytes
 from perfsuite.engines.spark_site import site_defaults
 
-Kind = Literal["tuning", "size", "loopback", "cleanup", "given"]
+Kind = Literal["tuning", "size", "loopback", "cleanup", "python", "given"]
 """Only tuning goes when an engine runs as stock. What is `given` is the user's own."""
 
 LOOPBACK = "127.0.0.1"
@@ -24,6 +26,7 @@ _JAVA_OPTIONS = "spark.driver.extraJavaOptions"
 _LEAST_HEAP_BYTES = 512 * MIB  # Spark refuses less than 450 MiB
 _LISTENS_HERE = "servers listen on loopback only"
 _LEAVES_NO_FILE = "spilled data is deleted afterwards"
+_REPORTED_ONCE = "a failure is reported once, by perfsuite"
 _SAME_CORES, _SAME_MEMORY = "the number of workers", "the memory limit"
 
 
@@ -32,6 +35,12 @@ class Setting(NamedTuple):
     value: Any
     kind: Kind
     reason: str
+
+
+RARE_COLLECTIONS = Setting(
+    "gc.threshold0", 200_000, "python", "in a kernel's tasks, the cyclic garbage collector costs much"
+)
+QUIET_DASK = Setting("logging.distributed", "CRITICAL", "python", f"in the driver, {_REPORTED_ONCE}")
 
 
 @dataclass(frozen=True)
@@ -67,7 +76,7 @@ def local_dask_settings(workers: int, memory_limit_bytes: int | None, tuning: Tu
         Setting("dashboard_address", f"{LOOPBACK}:0", "loopback", _LISTENS_HERE),
         Setting("temporary-directory", SCRATCH, "cleanup", _LEAVES_NO_FILE),
         Setting("preload", "perfsuite.engines.dask_worker", "cleanup", "workers leave Ctrl-C to the driver"),
-        Setting("silence_logs", logging.CRITICAL, "tuning", "a failure is reported once, by perfsuite"),
+        Setting("silence_logs", logging.CRITICAL, "tuning", _REPORTED_ONCE),
         Setting("scheduler_kwargs", {"dashboard": False}, "tuning", "nobody looks at the dashboard"),
         Setting("distributed.worker.profile.enabled", False, "tuning", unseen),
         Setting("distributed.admin.system-monitor.gil.enabled", False, "tuning", unseen),
@@ -120,6 +129,18 @@ def spark_cluster_settings(
     if memory_limit_bytes:
         ours.append(_heap("spark.executor.memory", memory_limit_bytes, tuning))
     return tuning.applied([*ours, *_unless_site_sets(_any_spark_settings())])
+
+
+def spark_environment(address: str | None) -> list[Setting]:
+    """Environment variables of a JVM that we launch, but for those that the user has set otherwise."""
+    ours = [Setting("PYSPARK_PYTHON", sys.executable, "python", "workers need the driver's packages")]
+    if not address or is_loopback(address):
+        ours.append(Setting("SPARK_LOCAL_IP", LOOPBACK, "loopback", _LISTENS_HERE))
+    return [setting for setting in ours if os.environ.get(setting.name, setting.value) == setting.value]
+
+
+def is_loopback(address: str) -> bool:
+    return address.startswith(("local", "spark://127.", "spark://localhost:"))
 
 
 def spark_values(settings: Sequence[Setting], scratch: str = "") -> dict[str, str]:

@@ -22,10 +22,10 @@ from perfsuite.core.errors import EngineError
 from perfsuite.engines.allowance import default_workers
 from perfsuite.engines.private_names import CHANGED
 from perfsuite.engines.settings import (
-    LOOPBACK,
     Tuning,
     local_spark_settings,
     spark_cluster_settings,
+    spark_environment,
     spark_values,
 )
 from perfsuite.engines.spark_context import check_running, running_context
@@ -88,10 +88,9 @@ def spark_context(
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="perfsuite-spark-"))
             workers = workers or default_workers(memory_limit_bytes)
             chosen |= spark_values(local_spark_settings(workers, memory_limit_bytes, tuning), scratch)
-        if launches_jvm and (not address or is_loopback(address)):
-            stack.enter_context(default_environment("SPARK_LOCAL_IP", LOOPBACK))
         if launches_jvm:
-            stack.enter_context(default_environment("PYSPARK_PYTHON", sys.executable))
+            for setting in spark_environment(address):
+                stack.enter_context(default_environment(setting.name, setting.value))
         yield _start(stack, chosen, launches_jvm)
 
 
@@ -110,10 +109,6 @@ def _listens(host_and_port: str) -> bool:
     except (OSError, ValueError):
         return False
     return True
-
-
-def is_loopback(address: str) -> bool:
-    return address.startswith(("local", "spark://127.", "spark://localhost:"))
 
 
 def _start(stack: ExitStack, settings: dict[str, str], launches_jvm: bool) -> SparkContext:

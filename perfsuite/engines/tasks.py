@@ -14,12 +14,12 @@ from perfsuite.engines.buckets import Block, Buckets
 from perfsuite.engines.failure import AFTER_READING, Failure, blame_kernel
 from perfsuite.engines.packing import fold_groups, groups_of, packer_for
 from perfsuite.engines.records import SplitRecords
+from perfsuite.engines.settings import RARE_COLLECTIONS
 from perfsuite.engines.shipping import copier_of
 from perfsuite.engines.work import Outcome, Work
 
 NumberedSplits = Iterable[tuple[int, Split]]
 
-_RARE_COLLECTIONS = 200_000
 _collector_lock = threading.Lock()
 
 
@@ -130,8 +130,8 @@ def _rare_collections() -> Iterator[None]:
     """The cyclic collector costs much in the hot loops. Slow it, and restore it: the worker is the user's."""
     with _collector_lock:
         before = gc.get_threshold()
-        if is_first := 0 < before[0] < _RARE_COLLECTIONS:
-            gc.set_threshold(_RARE_COLLECTIONS, *before[1:])
+        if is_first := 0 < before[0] < RARE_COLLECTIONS.value:
+            gc.set_threshold(RARE_COLLECTIONS.value, *before[1:])
     try:
         yield
     finally:

@@ -1,6 +1,8 @@
 """Who can be compared, how each is set up, and what becomes of one that fails."""
 
+import gc
 import json
+import os
 import sys
 import sysconfig
 import venv
@@ -165,7 +167,7 @@ def test_stock_engines_have_their_defaults_and_stay_on_loopback(
     result = perfsuite.compare(kernels.Lengths, lines, "serial", repeat=1, workers=1, also=also, stock=stock)
     assert json.loads(lines.with_suffix(".seen").read_text()) == seen
     kinds = {setting["kind"] for setting in result.to_dict()["runs"][1]["changed_settings"]}
-    assert kinds == {"size", "loopback", "cleanup"} | (set() if stock else {"tuning"})
+    assert kinds == {"size", "loopback", "cleanup", "python"} | (set() if stock else {"tuning"})
     assert "mine, loopback only: " in str(result)
     assert "GIL" not in str(result) and "Dask's scheduler delay" not in str(result)
 
@@ -176,9 +178,30 @@ def test_every_setting_of_our_running_spark_is_listed(spark_context):
     [entrant] = Lineup.of("spark", 2, None, "2GiB").options(2)
     listed = {setting.name: setting.value for setting in changed_settings(entrant)}
     actual = dict(spark_context.getConf().getAll())
-    for name in listed.keys() - {"spark.local.dir"}:
+    task = spark_context.parallelize([0], 1)
+    actual["PYSPARK_PYTHON"] = task.map(lambda _: sys.executable).first()
+    actual["SPARK_LOCAL_IP"] = task.map(lambda _: os.environ["SPARK_LOCAL_IP"]).first()
+    for name in listed.keys() - {"spark.local.dir", "gc.threshold0"}:
         assert actual[name].endswith(listed[name])  # Spark puts flags of its own before ours
     assert "-XX:TieredStopAtLevel=1" in listed["spark.driver.extraJavaOptions"]
+
+
+class TellsItsCollector(perfsuite.Kernel):
+    reads = "text"
+
+    def fold(self, records):
+        Path(records.source).with_suffix(".seen").write_text(str(gc.get_threshold()[0]))
+        return 0
+
+    def merge(self, left, right):
+        return 0
+
+
+def test_the_collectors_threshold_is_listed_as_the_kernel_meets_it(lines):
+    result = perfsuite.compare(TellsItsCollector, lines, "serial", repeat=1, stock=True)
+    seen = int(lines.with_suffix(".seen").read_text())
+    assert settings_of(result.to_dict()["runs"][0]) == {"gc.threshold0": seen}
+    assert f"serial, Python: gc.threshold0={seen}" in str(result)
 
 
 class TellsItsDaskWorker(perfsuite.Kernel):

@@ -19,7 +19,8 @@ def spark_session(settings: Mapping[str, str] | None = None) -> "SparkSession":
     check_pyspark()
     from pyspark.sql import SparkSession
 
-    from perfsuite.engines.spark_cluster import check_java, default_environment, is_loopback
+    from perfsuite.engines.settings import is_loopback
+    from perfsuite.engines.spark_cluster import check_java, default_environment
 
     builder = SparkSession.builder
     if running_spark() is not None:
