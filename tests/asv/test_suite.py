@@ -53,8 +53,9 @@ def project(tmp_path_factory, spark_available):
     asv, commit = (sys.executable, "-m", "asv"), run("git", "rev-parse", "HEAD")
     run(*asv, "machine", "--yes", "--machine", "test")
     quick = ("--quick", "--show-stderr", "--python=same", "-m", "test", "--set-commit-hash", commit)
-    # asv starts a process for each figure, so those that must be n/a are asked for the wall time alone.
-    printed = run(*asv, "run", *quick, "-b", "wall_time|start_up|'transitions', 'large'")
+    # asv starts a process for each figure, so of those that must be n/a, only one is asked for them all.
+    chosen = "wall_time|start_up|'transitions', 'large'|'serial', 'jobs', 'large'"
+    printed = run(*asv, "run", *quick, "-b", chosen)
     assert f"No benchmark reads {folder}/data/spark-logs" in " ".join(printed.split())
     run(*asv, "publish")
     return folder
@@ -71,7 +72,7 @@ def test_quick_mode_measures_a_real_sample_on_serial_dask_and_spark(project):
         for value, (_, kernel, size) in zip(values, product(*parameters), strict=True):
             if (kernel, size) == ("'transitions'", "'large'"):
                 assert value > 0
-            elif figure == "wall_time":
+            else:
                 assert value != value  # NaN is asv's n/a, and null its failure
     assert all(seconds > 0 for seconds in results["engines.StartUp.track_start_up"][0])
     peers = results["engines.Peers.track_wall_time"][0]

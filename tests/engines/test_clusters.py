@@ -48,7 +48,7 @@ def test_a_spark_cluster_gives_the_serial_answers_although_an_executor_dies(spar
         environment = os.environ | {"PYSPARK_PYTHON": str(python)}
         refused = run_cli("transitions", SAMPLES / "borg", "--address", address, status=3, env=environment)
     # On a slow machine, a note says that we wait for an executor.
-    problem, fix = (line for line in refused.stderr.splitlines() if not line.startswith("note: "))
+    problem, fix = (line for line in refused.stderr.splitlines() if "has started no task" not in line)
     assert "cannot import perfsuite" in problem and "Install perfsuite" in fix
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import multiprocessing.spawn
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -201,4 +202,4 @@ def test_tasks_still_run_on_a_changed_worker_and_the_result_says_so(dask_client)
         dask_client.run(move_state)
         assert dask_client.submit(abs, -7, pure=False).result() == 7
     (unseen,) = measurement.to_dict()["unseen"]
-    assert unseen.startswith("This version of Dask has changed") and "has no attribute" in unseen
+    assert re.match(r"This version of Dask has changed.*has no attribute '(state|memory_manager)'", unseen)
