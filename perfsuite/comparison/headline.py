@@ -61,13 +61,14 @@ def _confidence(conclusions: Conclusions) -> str:
 
 def _sentences(series: Series) -> Iterator[str]:
     """One for each stretch of sizes, and one more if start-up changes the choice."""
-    stretches = _stretches(series)
+    stretches, cold = _stretches(series), series.counting_startup()
     if len(series.contests) == 1:
         yield _advice(stretches[0], names_size=False, may_advise=True)
+        if _changes_choice(series, cold):
+            yield f"counting start-up, use {_listed(_stretches(cold)[0].names, 'or')}."
         return
     for (sizes, is_one_size), stretch in zip(_sizes(stretches, series.crossovers()), stretches, strict=True):
         yield f"{sizes}, {_advice(stretch, names_size=not is_one_size, may_advise=False)}"
-    cold = series.counting_startup()
     if _changes_choice(series, cold):
         stretches = _stretches(cold)
         uses = zip(stretches, _sizes(stretches, cold.crossovers()), strict=True)

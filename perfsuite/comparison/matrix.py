@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from perfsuite.comparison.conclusions import Conclusions
 from perfsuite.comparison.contests import Contest
 from perfsuite.comparison.crossovers import Crossover
+from perfsuite.comparison.headings import headings
 from perfsuite.comparison.ranking import fastest_first
 from perfsuite.comparison.runs import Run
 from perfsuite.comparison.verdicts import Standard, judge, ratio_of
@@ -33,7 +34,8 @@ def matrices(conclusions: Conclusions) -> Iterator[Section]:
 
 def _matrix(contest: Contest, standard: Standard) -> Table:
     order = [(contest.names[place], contest.runs[place]) for place in fastest_first(contest)]
-    columns = [Column("Engine"), *(Column(name, str, missing="-") for name, _ in order)]
+    labels = headings([name for name, _ in order])
+    columns = [Column("Engine"), *(Column(label, str, missing="-") for label in labels)]
     rows = [[name, *(_cell(run, other, standard) for _, other in order)] for name, run in order]
     return Table(columns, rows)
 

@@ -9,6 +9,7 @@ from perfsuite.comparison import explaining
 from perfsuite.comparison.against_view import against_lines
 from perfsuite.comparison.gate import BaselineGate
 from perfsuite.comparison.gate_view import change_sections, format_times, gate_lines
+from perfsuite.comparison.headings import headings
 from perfsuite.comparison.headline import headline, how_sure
 from perfsuite.comparison.matrix import matrices
 from perfsuite.comparison.provenance import Provenance
@@ -162,7 +163,8 @@ def _task_metrics(runs: Sequence[Run]) -> Iterator[Section]:
         [name, *(None if m.get(key) is None else show(m[key] or 0) for _, m in by_engine.values())]
         for key, (name, show) in _TASK_FIGURES.items()
     ]
-    columns = [Column("Figure"), *(Column(label, str) for label, _ in by_engine.values())]
+    labels = headings([label for label, _ in by_engine.values()])
+    columns = [Column("Figure"), *(Column(label, str) for label in labels)]
     has_dask = any(run.task_metrics and "dask" in run.versions for run in runs)
     queued = "Dask's scheduler delay adds up the waits of all queued tasks, so it is not time that was lost."
     yield Section(

@@ -101,6 +101,15 @@ def test_a_lone_choice_is_not_called_open_and_start_up_may_settle_it():
     assert lines(0.0) == [advice, OF_ONE_LAUNCH]
 
 
+@pytest.mark.parametrize(("startup_s", "cold"), [(6.0, ["Counting start-up, use a."]), (0.5, [])])
+def test_start_up_is_named_on_one_size_too_if_it_changes_the_choice(startup_s, cold):
+    assert headline(exactly([(0.0, 2.0, 0), (startup_s, 1.0, 0)], "ab"), None) == [
+        "Use b: it ran 2.00 times as fast as a (2.00 to 2.00).",
+        *cold,
+        OF_ONE_LAUNCH,
+    ]
+
+
 def test_one_that_only_the_runner_up_beat_is_not_called_its_equal():
     rounds = cycle([[0.4, 1.0, 1.2], [2.0, 1.0, 1.2]])
     conclusions, _ = simulate(lambda: Launch([1.0] * 3, lambda _: next(rounds)), "abc", repeat=6)
@@ -144,6 +153,15 @@ def test_the_matrix_puts_the_fastest_first_and_marks_what_is_unclear():
         ["c", "~0.98", None, "1.96"],
         ["a", "0.50", "0.51", None],
     ]
+
+
+def test_long_names_head_the_matrix_without_their_middle_unless_it_tells_them_apart():
+    kryo = "spark[spark.serializer=org.apache.spark.serializer.KryoSerializer]"
+    alike = [f"spark[spark.{name}.compress=false]" for name in ("shuffle", "broadcast")]
+    [section] = matrices(exactly(taking(1, 2, 3, 4), ["spark", kryo, *alike]))
+    labels = [column.label for column in section.table.columns]
+    assert labels == ["Engine", "spark", "spark[spar…yoSerializer]", *alike]
+    assert section.table.rows[1][0] == kryo
 
 
 def test_the_headline_says_from_what_size_with_and_without_start_up():
