@@ -6,6 +6,7 @@ from itertools import combinations, groupby
 
 from perfsuite.comparison.contests import Contest
 from perfsuite.comparison.crossovers import Crossover, crossovers_of
+from perfsuite.comparison.ranking import has_settled_leader
 from perfsuite.comparison.verdicts import Standard, Verdict, judge
 
 
@@ -41,8 +42,9 @@ class Conclusions:
 
     def verdicts(self) -> Iterator[tuple[Contest, Verdict]]:
         for contest in self.contests:
+            is_decided = self.standard.by_time and has_settled_leader(contest, self.standard)
             for one, other in combinations(contest.runs, 2):
-                yield contest, judge(one, other, self.standard)
+                yield contest, replace(judge(one, other, self.standard), is_side_race=is_decided)
 
     def series(self) -> list[Series]:
         by_workers = groupby(self.contests, lambda contest: contest.workers)

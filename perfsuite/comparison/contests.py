@@ -22,6 +22,10 @@ class Contest:
     def launch_trials(self) -> list[int]:
         return self.runs[0].launch_trials
 
+    def as_one_launch(self) -> "Contest":
+        """As if launches had no luck."""
+        return replace(self, runs=[replace(run, launch_trials=[len(run.wall_s)]) for run in self.runs])
+
     def with_startup(self) -> "Contest":
         """As if the engine had been started for each trial."""
         return replace(self, runs=[replace(run, wall_s=_with_startup_s(run)) for run in self.runs])

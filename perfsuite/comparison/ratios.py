@@ -53,12 +53,13 @@ def ratio_across_launches(
 ) -> Ratio:
     """An interval that holds whatever luck the trials of one launch share. Each launch needs 2 or more.
 
-    Each launch counts as one value, so a few that agree by chance prove little. That alone would leave
-    even a tenfold lead in doubt after two, so no interval is wider than the worst luck would make it.
+    Each launch counts as one value. A few may agree by chance, so no interval is narrower than the noise of
+    their trials makes it. A few would leave even a tenfold lead in doubt, so none is wider than the worst
+    luck would make it.
     """
     logs, count = log_ratios(above, below), len(launch_trials)
     launches = [logs[start:end] for start, end in pairwise(accumulate(launch_trials, initial=0))]
-    centres = [_trimmed_mean(launch) for launch in launches] if count > 1 else [fmean(logs)]
+    centres = [fmean(_trimmed(launch)) for launch in launches] if count > 1 else [fmean(logs)]
     spread = _variance(centres) if count > 1 else 0.0
     noise = fmean(_variance(launch) / len(launch) for launch in launches)
     surer = 1 - (1 - confidence) * _RISK_SHARE_OF_WORST_LUCK
@@ -67,7 +68,8 @@ def ratio_across_launches(
         critical_t(_MOST_DEGREES, surer) * max(_WORST_LUCK, math.sqrt(spread)),
     )
     as_seen = critical_t(count - 1, confidence) * math.sqrt(spread) if count > 1 else math.inf
-    return _ratio(fmean(centres), min(as_seen, at_worst) / math.sqrt(count))
+    reach = min(max(as_seen, _reach_of_noise(launches, confidence)), at_worst)
+    return _ratio(fmean(centres), reach / math.sqrt(count))
 
 
 def unpaired_ratio(above: Sequence[float], below: Sequence[float]) -> Ratio:
@@ -114,10 +116,21 @@ def _variance(values: Sequence[float]) -> float:
     return sum((value - mean) ** 2 for value in values) / (len(values) - 1)
 
 
-def _trimmed_mean(values: Sequence[float]) -> float:
+def _trimmed(values: Sequence[float]) -> list[float]:
     """A slow spell that hit one trial of a pair, and not the other, says nothing of either contender."""
     cut = int(len(values) * _TRIMMED_SHARE)
-    return fmean(sorted(values)[cut : len(values) - cut])
+    return sorted(values)[cut : len(values) - cut]
+
+
+def _reach_of_noise(launches: Sequence[Sequence[float]], confidence: float) -> float:
+    """How far one launch's trimmed mean may be off if there is no luck at all, by Yuen's method."""
+    variances, degrees = [], 0
+    for launch in launches:
+        kept = _trimmed(launch)
+        winsorized = [min(max(log, kept[0]), kept[-1]) for log in launch]
+        variances.append(_variance(winsorized) * (len(launch) - 1) / (len(kept) * (len(kept) - 1)))
+        degrees += len(kept) - 1
+    return critical_t(degrees, confidence) * math.sqrt(fmean(variances))
 
 
 def _ratio(mean: float, reach: float) -> Ratio:

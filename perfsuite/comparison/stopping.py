@@ -7,11 +7,12 @@ launches, and the verdict is looked at only at a few points that are fixed befor
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Protocol
 
 from perfsuite.comparison.contests import Contest
-from perfsuite.comparison.verdicts import EARLY_LOOKS, Standard
+from perfsuite.comparison.verdicts import EARLY_LOOKS, LAUNCHES_TO_SHOW_LUCK, Standard
 
 Clock = Callable[[], float]
 Settling = Callable[[Contest, Standard], bool]
@@ -20,7 +21,6 @@ Settling = Callable[[Contest, Standard], bool]
 _ROUNDS_AT_FIRST_LOOK = 10
 _FEWEST_ROUNDS, _FEWEST_PLANNED_ROUNDS, _MOST_ROUNDS = 3, 5, 100
 _FEWEST_LAUNCHES = 2
-_LAUNCHES_TO_SHOW_LUCK = 5  # with fewer, Student's t is so wide that more trials in each gain little
 
 
 class Pace(Protocol):
@@ -55,15 +55,19 @@ class UntilSettled:
     """The limit runs from the first timed trial, and counts the later launches.
 
     An open race gets its second launch even past the limit, because one launch cannot show its luck.
+    Two seldom rule luck out. So where only luck is left in doubt, and it was the launches that used up the
+    limit, it gets a third.
     """
 
     def __init__(
         self, limit_s: float, standard: Standard, settling: Settling, clock: Clock = time.monotonic
     ) -> None:
         self._limit_s, self._clock = limit_s, clock
-        self._standard, self._settling = standard.to_stop_early(), settling
+        self._standard, self._settling = standard, settling
         self._end_s = math.inf
         self._open: list[str] = []
+        self._owed_a_third: list[str] = []
+        self._input_count = 0
         self._to_come = 0
         """Contests of the first launch that have not begun."""
         self._launched_s = self._ready_s = 0.0
@@ -73,12 +77,14 @@ class UntilSettled:
         """The warm-up and half the rounds: what makes one more launch worth its start."""
 
     def launches(self, inputs: Sequence[str]) -> Iterator[list[str]]:
-        self._open, self._to_come = list(inputs), len(inputs)
+        self._open, self._input_count, self._to_come = list(inputs), len(inputs), len(inputs)
         self._launched_s = self._clock()
         yield list(self._open)
         for launch in count(2):
             needs_s = self._ready_s + sum(self._needs_s[name] for name in self._open)
-            if not self._open or (launch > _FEWEST_LAUNCHES and self._clock() + needs_s > self._end_s):
+            if launch > _FEWEST_LAUNCHES and self._clock() + needs_s > self._end_s:
+                self._open = self._owed_a_third if launch == _FEWEST_LAUNCHES + 1 else []
+            if not self._open:
                 return
             yield list(self._open)
 
@@ -117,9 +123,17 @@ class UntilSettled:
             yield done
         if self._is_settled(contest):
             self._open.remove(name)
+        elif not may_be_cut and self._is_owed_a_third(contest):
+            self._owed_a_third.append(name)
 
     def _is_settled(self, contest: Contest) -> bool:
-        return len(contest.launch_trials) in EARLY_LOOKS and self._settling(contest, self._standard)
+        is_look = len(contest.launch_trials) in EARLY_LOOKS
+        return is_look and self._settling(contest, self._standard.to_stop_early())
+
+    def _is_owed_a_third(self, contest: Contest) -> bool:
+        """Also if the two would do for a verdict: to take the better of two looks would double the risk."""
+        has_time = sum(sum(run.wall_s) for run in contest.runs) < self._limit_s / self._input_count
+        return has_time and self._settling(contest.as_one_launch(), replace(self._standard, by_time=False))
 
 
 def _timing_s(share_s: float, launching_s: float, round_s: float) -> float:
@@ -130,7 +144,7 @@ def _timing_s(share_s: float, launching_s: float, round_s: float) -> float:
 
     launches = max(
         launches_of(max(launching_s, _FEWEST_PLANNED_ROUNDS * round_s)),
-        min(launches_of(_FEWEST_ROUNDS * round_s), _LAUNCHES_TO_SHOW_LUCK),
+        min(launches_of(_FEWEST_ROUNDS * round_s), LAUNCHES_TO_SHOW_LUCK),
     )
     if launches < _FEWEST_LAUNCHES:
         return max((share_s - launching_s) / 2, share_s / 3)

@@ -27,6 +27,9 @@ HEADLINE_CONFIDENCE = 0.95
 EARLY_LOOKS = (1, 2, 4, 8, 16)
 """After how many launches trials may stop before their time is spent. Each look is a chance to be fooled."""
 
+LAUNCHES_TO_SHOW_LUCK = 5
+"""With fewer, Student's t is so wide that more trials in each gain little."""
+
 # Of the headline's risk, if the trials stop when they know. The rest is for Student's t being inexact.
 _RISK_AT_THE_END, _RISK_AT_EARLY_LOOKS = 0.6, 0.2
 # A start-up is timed once a launch, and its time depends on what the system has cached.
@@ -87,7 +90,10 @@ class Verdict:
     ratio: Ratio
     winner: str | None
     standard: Standard
+    launches: int
     repeat_needed: int | None = None
+    is_side_race: bool = False
+    """The trials stop once the fastest of all is known, however open this pair is."""
 
     @property
     def is_tie(self) -> bool:
@@ -110,6 +116,10 @@ class Verdict:
             return "They are as fast as each other on this input."
         if self.ratio.value < 1 + MARGIN and (high := self.ratio.high or math.inf) < _SMALL_RATIO:
             return f"Any difference is under {math.ceil((high - 1) * 100)}%."
+        if self.is_side_race:
+            return "The trials stop once the fastest is known, so compare these two alone."
+        if self.standard.by_time and self.launches < LAUNCHES_TO_SHOW_LUCK:
+            return f"Only {self.launches} launches fitted, too few for a race this close. Raise --time-limit."
         more = "A longer --time-limit" if self.standard.by_time else "A larger input"
         return f"{self._short_lead}{more} or a quieter machine may show one."
 
@@ -143,10 +153,10 @@ def ratio_of(above: Run, below: Run, confidence: float = CONFIDENCE) -> Ratio:
 def judge(one: Run, other: Run, standard: Standard = Standard()) -> Verdict:
     faster, slower = (one, other) if ratio_of(other, one).value >= 1 else (other, one)
     ratio = standard.ratio(slower.wall_s, faster.wall_s, one.launch_trials)
+    unclear = Verdict(faster.label, slower.label, ratio, None, standard, len(one.launch_trials))
     if (ratio.low or 0) > standard.allowance(one, other) and ratio.value > standard.winning_ratio(one, other):
-        return Verdict(faster.label, slower.label, ratio, faster.label, standard)
-    needed = _repeat_needed(ratio, faster, slower, standard)
-    return Verdict(faster.label, slower.label, ratio, None, standard, needed)
+        return replace(unclear, winner=faster.label)
+    return replace(unclear, repeat_needed=_repeat_needed(ratio, faster, slower, standard))
 
 
 def _repeat_needed(ratio: Ratio, faster: Run, slower: Run, standard: Standard) -> int | None:

@@ -1,5 +1,6 @@
 """The error rates of trials that stop when they know, by seeded simulation."""
 
+import math
 from random import Random
 
 import pytest
@@ -43,6 +44,18 @@ def test_two_unlike_launches_leave_no_doubt_of_a_tenfold_lead():
     assert 4 < ratio.low < 9
 
 
+def test_two_launches_that_agree_by_chance_are_no_surer_than_their_trials():
+    """Each has the log ratios 0.06 and 0.06 +- 0.1: a standard error of 0.1 / sqrt(6), and t = 2.776."""
+    above = [math.exp(0.06 + step) for step in (-0.1, 0, 0.1)] * 2
+    ratio = paired_ratio(above, [1.0] * 6, [3, 3], confidence=0.95)
+    assert math.log(ratio.low) == pytest.approx(0.06 - 2.776 * 0.1 / math.sqrt(6), abs=1e-4)
+
+
+def test_one_spike_in_a_launch_does_not_hide_a_lead():
+    ratio = paired_ratio([1.09, 1.1, 1.1, 1.11, 3.0] * 3, [1.0] * 15, [5, 5, 5], confidence=0.97)
+    assert 1.08 < ratio.low < ratio.high < 1.13
+
+
 def test_one_launch_would_be_fooled_by_that_luck():
     launch = modelled(Random(1), [ENGINE, ENGINE], noise=0.005, luck=0.04)
     assert sum(bool(winners(simulate(launch, repeat=10)[0])) for _ in range(100)) > 30
@@ -73,7 +86,39 @@ def test_an_open_race_uses_its_time_limit_and_passes_it_only_for_a_second_launch
     conclusions, spent_s = simulate(launch, sizes=sizes, limit_s=60)
     second_start_s = sum(run.launch_startup_s[1] for run in conclusions.contests[0].runs)
     assert 0.6 * 60 < spent_s - (second_start_s if second_start_s > 60 else 0) < 60 + 8
-    assert all(verdict.advice.startswith("A longer --time-limit") for _, verdict in conclusions.verdicts())
+    assert all("--time-limit" in verdict.advice for _, verdict in conclusions.verdicts())
+
+
+@pytest.mark.parametrize(
+    ("trial_s", "noise", "expected"),
+    [(1.0, 0.01, [3, 3, 3]), (1.0, 0.3, [3, 3]), (5.0, 0.01, [3, 3])],
+    ids=["only luck is in doubt", "the noise leaves it open too", "the trials used the limit"],
+)
+def test_a_third_launch_may_pass_the_limit_only_to_rule_out_luck(trial_s, noise, expected):
+    launch = modelled(Random(1), [(8.0, trial_s, 0), (8.0, 1.1 * trial_s, 0)], noise, luck=0.002)
+    assert launch_trials(simulate(launch, limit_s=20)[0]) == expected
+
+
+def test_only_the_size_that_is_owed_a_third_launch_gets_it():
+    launch = modelled(Random(1), [(30.0, 0.1, 0.001), (30.0, 0.1, 0.0011)], noise=0.002, luck=0.002)
+    conclusions, _ = simulate(launch, sizes=(500, 5000), limit_s=40)
+    assert [len(contest.launch_trials) for contest in conclusions.contests] == [3, 2]
+
+
+def test_a_pair_behind_a_settled_leader_is_not_told_to_wait_longer():
+    def last_verdict(*costs):
+        conclusions, _ = simulate(modelled(Random(1), costs), "abc"[-len(costs) :])
+        return [verdict for _, verdict in conclusions.verdicts()][-1]
+
+    assert last_verdict(slowed(0.1), ENGINE, slowed(1.2)).advice.endswith("so compare these two alone.")
+    assert last_verdict(ENGINE, slowed(1.2)).winner == "b"
+
+
+def test_too_few_launches_are_named_as_the_cause_and_a_longer_limit_mends_it():
+    launch = modelled(Random(1), [(5.0, 1.0, 0), (5.0, 1.15, 0)], noise=0.1, luck=0.02)
+    [(_, short)], [(_, longer)] = (simulate(launch, limit_s=limit_s)[0].verdicts() for limit_s in (10, 240))
+    assert short.advice == "Only 2 launches fitted, too few for a race this close. Raise --time-limit."
+    assert longer.winner == "a"
 
 
 @pytest.mark.parametrize(("repeat", "expected"), [(None, [3, 3]), (10, [3])])
