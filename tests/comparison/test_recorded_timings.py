@@ -12,8 +12,14 @@ import pytest
 from tests.comparison.simulation import Launch, simulate, winners
 
 RECORDED = json.loads(Path(__file__).with_name("timings.json").read_text())
+ENGINES = ("serial", "dask", "spark")
 # The limits that docs/benchmarks.md gives for finding 10%. A launch of Spark is slow, and has the most luck.
-LIMITS_S = {"serial": 40, "dask": 120, "spark": 180}
+LIMITS_S = {
+    **{(engine, "waiting"): 20 for engine in ENGINES},
+    ("serial", "computing"): 40,
+    ("dask", "computing"): 120,
+    ("spark", "computing"): 240,
+}
 SIMULATIONS = 200
 DRIVER_S = 0.35  # of each launch of a contender, outside its timings: its process, and checking its answers
 
@@ -22,12 +28,12 @@ def log_ratios(launch):
     return [math.log(other / one) for one, other in zip(*launch["wall_s"], strict=True)]
 
 
-def replayed(engine, slowdown):
+def replayed(case, slowdown):
     """Launches with a recorded one's durations, noise drawn from all recorded rounds, and their own luck.
 
     That luck is as large as what set the recorded launches of the one engine apart, beyond their noise.
     """
-    random, recorded = Random(1), [launch for launch in RECORDED if launch["engine"] == engine]
+    random, recorded = Random(1), [launch for launch in RECORDED if (launch["engine"], launch["job"]) == case]
     logs = [log_ratios(launch) for launch in recorded]
     luck = math.sqrt(max(fmean(fmean(one) ** 2 - variance(one) / len(one) for one in logs), 0))
     noise = [log - fmean(one) for one in logs for log in one]
@@ -46,19 +52,20 @@ def replayed(engine, slowdown):
     return launch
 
 
-def found(engine, slowdown, limit_s):
-    launch = replayed(engine, slowdown)
+def found(case, slowdown, limit_s):
+    launch = replayed(case, slowdown)
     return [winners(simulate(launch, limit_s=limit_s)[0]) for _ in range(SIMULATIONS)]
 
 
-@pytest.mark.parametrize(("engine", "limit_s"), [*LIMITS_S.items(), *((engine, 20) for engine in LIMITS_S)])
-def test_an_engine_beside_itself_has_a_winner_at_most_1_time_in_20(engine, limit_s):
-    assert sum(map(bool, found(engine, 1.0, limit_s))) <= SIMULATIONS / 20
+@pytest.mark.parametrize("case", LIMITS_S, ids="-".join)
+def test_an_engine_beside_itself_has_a_winner_at_most_1_time_in_20(case):
+    for limit_s in {20, LIMITS_S[case]}:
+        assert sum(map(bool, found(case, 1.0, limit_s))) <= SIMULATIONS / 20
 
 
-@pytest.mark.parametrize(("engine", "limit_s"), LIMITS_S.items())
-def test_a_tenth_more_is_found_16_times_in_20(engine, limit_s):
-    assert found(engine, 1.1, limit_s).count(["a"]) >= SIMULATIONS * 16 / 20
+@pytest.mark.parametrize("case", LIMITS_S, ids="-".join)
+def test_a_tenth_more_is_found_16_times_in_20(case):
+    assert found(case, 1.1, LIMITS_S[case]).count(["a"]) >= SIMULATIONS * 16 / 20
 
 
 def test_the_recorded_machine_was_quiet():
