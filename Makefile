@@ -27,8 +27,9 @@ test: .venv/installed-dev
 	$(PYTEST) $(IN_TWO_PROCESSES) -m "not slow and not timed"
 	@echo "Those were the quick tests. make test-all adds the slow ones."
 
+# xdist would run the files with the fewest tests last, and those take longest.
 test-slow: .venv/installed-dev
-	$(PYTEST) $(IN_TWO_PROCESSES) -m "slow and not timed"
+	$(PYTEST) $(IN_TWO_PROCESSES) --no-loadscope-reorder -m "slow and not timed"
 	$(PYTEST) -m timed
 
 test-all: test
