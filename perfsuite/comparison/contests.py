@@ -22,6 +22,10 @@ class Contest:
     def launch_trials(self) -> list[int]:
         return self.runs[0].launch_trials
 
+    @property
+    def named_runs(self) -> list[tuple[str, Run]]:
+        return list(zip(self.names, self.runs, strict=True))
+
     def as_one_launch(self) -> "Contest":
         """As if launches had no luck."""
         return replace(self, runs=[replace(run, launch_trials=[len(run.wall_s)]) for run in self.runs])

@@ -47,7 +47,7 @@ def comparison_figures(results: TrialResults) -> Iterator[Figure]:
         [grouped_bars(bars, _MEMORY, look.BYTES, "Peak memory").plot()],
         _MEMORY,
     )
-    yield _scaling(runs)
+    yield _scaling([named for contest in results.contests for named in contest.named_runs])
 
 
 def _crossing(series: Series) -> Figure:
@@ -112,16 +112,16 @@ def _trials(runs: Sequence[Run]) -> Figure:
     return Figure("Every trial", caption, [lanes.plot()])
 
 
-def _scaling(runs: Sequence[Run]) -> Figure:
+def _scaling(runs: Sequence[tuple[str, Run]]) -> Figure:
     largest_bytes, most_workers = (
-        max(getattr(run, key) for run in runs) for key in ("input_bytes", "workers")
+        max(getattr(run, key) for _, run in runs) for key in ("input_bytes", "workers")
     )
-    on_largest = [run for run in runs if run.input_bytes == largest_bytes]
-    on_most = [run for run in runs if run.workers == most_workers or run.engine == "serial"]
+    on_largest = [(name, run) for name, run in runs if run.input_bytes == largest_bytes]
+    on_most = [(name, run) for name, run in runs if run.workers == most_workers or run.engine == "serial"]
     wall, plots = Axis("Wall time", look.SECONDS), []
     by_workers, by_input = _curves(on_largest, "workers"), _curves(on_most, "input_bytes")
     if any(len(curve.points) > 1 for curve in by_workers):
-        axis = Axis("Workers", look.NUMBER, ticks=sorted({run.workers for run in on_largest}))
+        axis = Axis("Workers", look.NUMBER, ticks=sorted({run.workers for _, run in on_largest}))
         plots.append(curves_plot(by_workers, axis, wall, f"By workers, on {format_bytes(largest_bytes)}"))
     if any(len(curve.points) > 1 for curve in by_input):
         title = f"By input, on {counted(most_workers, 'worker')}"
@@ -130,12 +130,12 @@ def _scaling(runs: Sequence[Run]) -> Figure:
     return Figure("Scaling", "Each point is the median trial.", plots, legend)
 
 
-def _curves(runs: Sequence[Run], key: str) -> list[Curve]:
+def _curves(runs: Sequence[tuple[str, Run]], key: str) -> list[Curve]:
     times_s: dict[str, dict[float, list[float]]] = {}
-    for run in runs:
-        times_s.setdefault(run.engine, {}).setdefault(getattr(run, key), []).extend(run.wall_s)
+    for name, run in runs:
+        times_s.setdefault(name, {}).setdefault(getattr(run, key), []).extend(run.wall_s)
     colours = colours_of(times_s)
     return [
-        Curve(engine, colours[engine], [(x, median(at[x])) for x in sorted(at)], "dots")
-        for engine, at in times_s.items()
+        Curve(name, colours[name], [(x, median(at[x])) for x in sorted(at)], "dots")
+        for name, at in times_s.items()
     ]

@@ -52,7 +52,7 @@ def how_sure(conclusions: Conclusions, busy_share: float | None) -> Iterator[str
 def _confidence(conclusions: Conclusions) -> str:
     claim = f"This answer as a whole is {HEADLINE_CONFIDENCE:.0%} sure"
     contest = conclusions.contests[0]
-    kept = [name for name, run in zip(contest.names, contest.runs, strict=True) if not run.is_relaunched]
+    kept = [name for name, run in contest.named_runs if not run.is_relaunched]
     if conclusions.standard.by_time and not kept:
         return f"{claim}."
     which = _listed(kept, "or") if conclusions.standard.by_time else "an engine"

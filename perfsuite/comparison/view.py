@@ -7,6 +7,7 @@ from typing import Any
 
 from perfsuite.comparison import explaining
 from perfsuite.comparison.against_view import against_lines
+from perfsuite.comparison.contests import Contest
 from perfsuite.comparison.gate import BaselineGate
 from perfsuite.comparison.gate_view import change_sections, format_times, gate_lines
 from perfsuite.comparison.headings import headings
@@ -57,9 +58,10 @@ def comparison_view(
         sections = [*change_sections(beside, results.changes, confidence, is_gate=bool(gate)), _costs(runs)]
     else:
         sections = [_costs(runs), *matrices(results.conclusions)]
-    sections += _scaling(runs, settings)
-    sections += [*explaining.why(runs), *explaining.hottest_lines(results.hot_lines), *_task_metrics(runs)]
-    sections += explaining.changed_settings(runs, settings.lineup.is_stock)
+    sections += _scaling(results.contests, settings)
+    last = runs[-len(settings.lineup.names) :]  # the largest input on the most workers: the JSON has the rest
+    sections += [*explaining.why(last), *explaining.hottest_lines(results.hot_lines), *_task_metrics(last)]
+    sections += explaining.changed_settings(last, settings.lineup.is_stock)
     if gate and not against:
         sections += change_sections("Beside the baseline", gate.changes)
     return View(
@@ -127,8 +129,8 @@ def _amount(counts: Sequence[int], one: str, many: str) -> str:
     return f"{number} {one if most == 1 else many}"
 
 
-def _scaling(runs: Sequence[Run], settings: Settings) -> Iterator[Section]:
-    if len(settings.lineup.workers) == len({run.input for run in runs}) == 1:
+def _scaling(contests: Sequence[Contest], settings: Settings) -> Iterator[Section]:
+    if len(contests) == 1:
         return
     columns = [
         Column("Engine"),
@@ -139,32 +141,29 @@ def _scaling(runs: Sequence[Run], settings: Settings) -> Iterator[Section]:
         Column("Speed-up", format_times),
     ]
     # Each size of the engines makes the same runs in the same order.
+    runs = [named for contest in contests for named in contest.named_runs]
     per_size = len(runs) // len(settings.lineup.workers)
     rows = []
-    for number, run in enumerate(runs):
-        wall_s, fewest_s = median(run.wall_s), median(runs[number % per_size].wall_s)
+    for number, (name, run) in enumerate(runs):
+        wall_s, fewest_s = median(run.wall_s), median(runs[number % per_size][1].wall_s)
         if run.engine != "serial" or number < per_size:
             rate = run.input_bytes / wall_s
-            rows.append((run.engine, run.input_bytes, run.workers, wall_s, rate, fewest_s / wall_s))
+            rows.append((name, run.input_bytes, run.workers, wall_s, rate, fewest_s / wall_s))
     shown = len(columns) - (len(settings.lineup.workers) == 1)
     yield Section("Scaling", table=Table(columns[:shown], [row[:shown] for row in sorted(rows)]))
 
 
 def _task_metrics(runs: Sequence[Run]) -> Iterator[Section]:
-    """Of a curve, only the largest input on the most workers: the JSON has the rest."""
-    by_engine = {
-        run.engine: (run.label, {**run.task_metrics, "packed_bytes": run.packed_bytes})
-        for run in runs
-        if run.task_metrics
+    by_label = {
+        run.label: {**run.task_metrics, "packed_bytes": run.packed_bytes} for run in runs if run.task_metrics
     }
-    if not by_engine:
+    if not by_label:
         return
     rows = [
-        [name, *(None if m.get(key) is None else show(m[key] or 0) for _, m in by_engine.values())]
+        [name, *(None if m.get(key) is None else show(m[key] or 0) for m in by_label.values())]
         for key, (name, show) in _TASK_FIGURES.items()
     ]
-    labels = headings([label for label, _ in by_engine.values()])
-    columns = [Column("Figure"), *(Column(label, str) for label in labels)]
+    columns = [Column("Figure"), *(Column(heading, str) for heading in headings(list(by_label)))]
     has_dask = any(run.task_metrics and "dask" in run.versions for run in runs)
     queued = "Dask's scheduler delay adds up the waits of all queued tasks, so it is not time that was lost."
     yield Section(
@@ -192,5 +191,5 @@ def _footnotes(
     yield "CPU time and memory cover all of an engine's processes. Start-up is in no other figure."
     if len(lineup.entrants) > 1:
         yield "A ratio is a mean over trials that ran side by side, and not the ratio of the medians."
-    software = explaining.software(results.runs, versions)
+    software = explaining.software(results.contests[-1].runs, versions)
     yield f"{software}; {machine['processor']}, {machine['system']}."

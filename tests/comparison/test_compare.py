@@ -100,6 +100,21 @@ def test_workers_and_inputs_give_curves(lines, tmp_path):
         assert runs[0]["cores"] == 1
 
 
+@pytest.mark.slow
+def test_an_engine_named_twice_is_two_contenders_in_every_table_and_curve(lines, tmp_path):
+    large = tmp_path / "large.txt"
+    large.write_text("abc\n" * 100)
+    result = perfsuite.compare(kernels.Lengths, [large, lines], "serial,serial", repeat=1, each=True)
+    tables = {section.title: section.table for section in result._view().sections}
+    assert [row[0] for row in tables["Scaling"].rows] == ["serial #1"] * 2 + ["serial #2"] * 2
+    assert [row[0] for row in tables["Where the time goes"].rows] == [
+        f"serial #{number} ({large})" for number in (1, 2)
+    ]
+    assert "serial and serial" not in str(result)
+    [scaling] = (figure for figure in result._figures() if figure.title == "Scaling")
+    assert list(scaling.legend) == ["serial #1", "serial #2"]
+
+
 def test_different_answers_give_no_winner_and_status_1(lines):
     command = ["compare", kernel_named("TellsItsDriver"), lines, "--engines", "serial,serial", "--repeat", 2]
     done = run_cli(*command, "--tolerance", 0, "--format", "json", status=1)
