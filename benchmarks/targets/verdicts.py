@@ -4,7 +4,7 @@ python -m benchmarks.targets.verdicts [--engines serial,dask] [--jobs computing]
 python -m benchmarks.targets.verdicts --record
 
 A job that computes meets all of the machine's noise, and one that waits only the engine's. Each comparison
-takes its time limit and three starts of the engines at most. `--record` takes about 15 minutes, and rewrites
+takes its time limit and three starts of the engines at most: about 80 minutes for all. `--record` rewrites
 the timings on which the tests simulate many more comparisons.
 """
 
