@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from perfsuite.comparison.conclusions import Conclusions, Series
 from perfsuite.comparison.crossovers import Crossover
-from perfsuite.comparison.ranking import Ranking, Rival, rank
-from perfsuite.comparison.verdicts import HEADLINE_CONFIDENCE, MARGIN
+from perfsuite.comparison.ranking import Ranking, Rival, behind_with_startup, rank
+from perfsuite.comparison.verdicts import HEADLINE_CONFIDENCE, MARGIN, TIE_RATIO
 from perfsuite.core.units import counted, format_bytes
 
 
@@ -39,13 +39,12 @@ def headline(conclusions: Conclusions, busy_share: float | None) -> list[str]:
 
 
 def how_sure(conclusions: Conclusions, busy_share: float | None) -> Iterator[str]:
-    runs = conclusions.contests[0].runs if conclusions.contests else []
     if busy_share is not None:
         yield (
             f"The machine was busy, so do not rely on this: other work took {busy_share:.0%} "
             "of the engines' cores. Stop that work and compare again."
         )
-    elif len(runs) > 1 and len(runs[0].wall_s) > 1:
+    elif not all(verdict.says_nothing for _, verdict in conclusions.verdicts()):
         yield _confidence(conclusions)
 
 
@@ -65,7 +64,8 @@ def _sentences(series: Series) -> Iterator[str]:
     if len(series.contests) == 1:
         yield _advice(stretches[0], names_size=False, may_advise=True)
         if _changes_choice(series, cold):
-            yield f"counting start-up, use {_listed(_stretches(cold)[0].names, 'or')}."
+            [stretch] = _stretches(cold)
+            yield f"counting start-up, use {_listed(stretch.names, 'or')}.{_still_open([stretch])}"
         return
     for (sizes, is_one_size), stretch in zip(_sizes(stretches, series.crossovers()), stretches, strict=True):
         yield f"{sizes}, {_advice(stretch, names_size=not is_one_size, may_advise=False)}"
@@ -73,7 +73,26 @@ def _sentences(series: Series) -> Iterator[str]:
         stretches = _stretches(cold)
         uses = zip(stretches, _sizes(stretches, cold.crossovers()), strict=True)
         choices = ", and ".join(f"{_listed(stretch.names, 'or')} {sizes}" for stretch, (sizes, _) in uses)
-        yield f"counting start-up, use {choices}."
+        yield f"counting start-up, use {choices}.{_still_open(stretches)}"
+
+
+def _still_open(stretches: Sequence[_Stretch]) -> str:
+    """Counting start-up, the widest gap within a choice. An interval would omit the doubt of starts."""
+    gaps = [
+        (rival.verdict.ratio.value, rival.name, step)
+        for stretch in stretches
+        for step in stretch.steps
+        for rival in step.ranking.rivals
+        if {rival.name, step.ranking.leader} <= stretch.choice and rival.verdict.ratio.value > TIE_RATIO
+    ]
+    if not gaps:
+        return ""
+    ratio, name, step = max(gaps, key=lambda gap: gap[0])
+    is_one_size = sum(len(stretch.steps) for stretch in stretches) == 1
+    where = "" if is_one_size else f"on {format_bytes(step.input_bytes)} "
+    return (
+        f" The choice is still open: {where}{name} took {ratio:,.2f} times as long as {step.ranking.leader}."
+    )
 
 
 def _stretches(series: Series) -> list[_Stretch]:
@@ -90,9 +109,9 @@ def _stretches(series: Series) -> list[_Stretch]:
 
 
 def _changes_choice(warm: Series, cold: Series) -> bool:
-    """With start-up, one that was unbeaten is beaten, or passes its rival only at a much larger size."""
+    """With start-up, one that was unbeaten falls behind, or passes its rival only at a much larger size."""
     return any(
-        rank(one, warm.standard).choice - rank(other, cold.standard).choice
+        rank(one, warm.standard).choice & behind_with_startup(other, cold.standard)
         for one, other in zip(warm.contests, cold.contests, strict=True)
     ) or any(
         old.names == new.names and not old.low <= new.input_bytes <= old.high

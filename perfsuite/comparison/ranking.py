@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from perfsuite.comparison.contests import Contest
 from perfsuite.comparison.ratios import Ratio
-from perfsuite.comparison.verdicts import TIE_RATIO, Standard, Verdict, judge, ratio_of
+from perfsuite.comparison.verdicts import TIE_RATIO, Standard, Verdict, judge, ratio_of, startup_doubt_s
 
 
 class Defeat(NamedTuple):
@@ -60,6 +60,19 @@ def rank(contest: Contest, standard: Standard) -> Ranking:
         defeats = (Defeat(other, name, v.ratio) for other, v in verdicts if v.winner not in (None, run.label))
         rivals.append(Rival(name, verdicts[0][1], next(defeats, None)))
     return Ranking(order[0][0], rivals)
+
+
+def behind_with_startup(contest: Contest, standard: Standard) -> set[str]:
+    """Those that were beaten, and those that a clearly longer start left well behind as measured."""
+    ranking, runs = rank(contest, standard), dict(contest.named_runs)
+    leader = runs[ranking.leader]
+
+    def is_held_back(rival: Rival) -> bool:
+        run = runs[rival.name]
+        starts_later = run.startup_s - leader.startup_s > startup_doubt_s(run, leader)
+        return starts_later and rival.verdict.ratio.value > standard.winning_ratio(run, leader)
+
+    return {rival.name for rival in ranking.rivals if rival.defeat or is_held_back(rival)}
 
 
 def has_settled_leader(contest: Contest, standard: Standard) -> bool:

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import Any
 
@@ -150,6 +150,8 @@ class Trials:
         self._results.contests.append(contest := Contest(workers, self._names(), runs))
         self._announce(runs)
         self._take_turns(contenders, contest, pace)
+        if (trials := len(runs[0].wall_s)) < (repeat := self._settings.repeat or 0):
+            notices.warn(f"--time-limit ended the trials after {trials:,} of {repeat:,}.")
         for contender, run in zip(contenders, runs, strict=True):
             vars(run).update(contender.ask(Bench.account))
         return contest
@@ -284,4 +286,5 @@ def _standard(settings: Settings, inputs: int) -> Standard:
     by_time = settings.repeat is None
     if settings.against:  # the answer is of each figure of each engine, and of no other pair
         return Standard.shared_by(contenders // 2 * len(FIGURES) * inputs * worker_counts, by_time=by_time)
-    return standard_for(contenders, inputs, worker_counts, by_time=by_time)
+    standard = standard_for(contenders, inputs, worker_counts, by_time=by_time)
+    return replace(standard, repeat=settings.repeat or 0)

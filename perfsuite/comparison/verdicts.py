@@ -48,6 +48,8 @@ class Standard:
     counts_startup: bool = False
     by_time: bool = False
     """A time limit, and no fixed number, bounded the trials."""
+    repeat: int = 0
+    """How many trials were asked for, if a number was."""
 
     @classmethod
     def shared_by(cls, intervals: int, *, by_time: bool) -> "Standard":
@@ -70,10 +72,7 @@ class Standard:
     def winning_ratio(self, one: Run, other: Run) -> float:
         if not self.counts_startup:
             return 1 + MARGIN
-        doubt_s = _STARTUP_DOUBT_S + _STARTUP_DOUBT_SHARE * max(
-            *one.launch_startup_s, *other.launch_startup_s
-        )
-        return 1 + MARGIN + doubt_s / min(fmean(one.wall_s), fmean(other.wall_s))
+        return 1 + MARGIN + startup_doubt_s(one, other) / min(fmean(one.wall_s), fmean(other.wall_s))
 
     def allowance(self, one: Run, other: Run) -> float:
         """What a winner's whole interval must exceed. Where that covers the luck, it needs no margin."""
@@ -90,7 +89,7 @@ class Verdict:
     ratio: Ratio
     winner: str | None
     standard: Standard
-    launches: int
+    launch_trials: Sequence[int]
     repeat_needed: int | None = None
     is_side_race: bool = False
     """The trials stop once the fastest of all is known, however open this pair is."""
@@ -108,18 +107,21 @@ class Verdict:
     @property
     def advice(self) -> str:
         """For a verdict without a winner."""
+        trials, launches = sum(self.launch_trials), len(self.launch_trials)
+        if trials < self.standard.repeat and not self.is_tie:
+            return f"Only {trials} of the {self.standard.repeat:,} trials fitted. Raise --time-limit."
         if self.ratio.low is None or (self.says_nothing and not self.standard.by_time):
             return f"Try --repeat {max(self.repeat_needed or 0, 10)}."
         if self.repeat_needed and not self.standard.by_time:
-            return f"{self._short_lead}If that is real, --repeat {self.repeat_needed} should show it."
+            return f"{self._short_lead}If that is real, --repeat {self.repeat_needed} may show it."
         if self.is_tie:
             return "They are as fast as each other on this input."
         if self.ratio.value < 1 + MARGIN and (high := self.ratio.high or math.inf) < _SMALL_RATIO:
             return f"Any difference is under {math.ceil((high - 1) * 100)}%."
         if self.is_side_race:
             return "The trials stop once the fastest is known, so compare these two alone."
-        if self.standard.by_time and self.launches < LAUNCHES_TO_SHOW_LUCK:
-            return f"Only {self.launches} launches fitted, too few for a race this close. Raise --time-limit."
+        if self.standard.by_time and launches < LAUNCHES_TO_SHOW_LUCK:
+            return f"Only {launches} launches fitted, too few for a race this close. Raise --time-limit."
         more = "A longer --time-limit" if self.standard.by_time else "A larger input"
         return f"{self._short_lead}{more} or a quieter machine may show one."
 
@@ -140,6 +142,11 @@ class Verdict:
         return f"{unclear}: the ratio is {self.ratio.value:,.2f} {interval}. {self.advice}"
 
 
+def startup_doubt_s(one: Run, other: Run) -> float:
+    """How far the gap between their start-ups may be off."""
+    return _STARTUP_DOUBT_S + _STARTUP_DOUBT_SHARE * max(*one.launch_startup_s, *other.launch_startup_s)
+
+
 def format_confidence(confidence: float) -> str:
     """Rounded down, so that it never claims too much, or 100%."""
     return f"{math.floor(confidence * 10_000 + 1e-6) / 100:g}%"
@@ -153,7 +160,7 @@ def ratio_of(above: Run, below: Run, confidence: float = CONFIDENCE) -> Ratio:
 def judge(one: Run, other: Run, standard: Standard = Standard()) -> Verdict:
     faster, slower = (one, other) if ratio_of(other, one).value >= 1 else (other, one)
     ratio = standard.ratio(slower.wall_s, faster.wall_s, one.launch_trials)
-    unclear = Verdict(faster.label, slower.label, ratio, None, standard, len(one.launch_trials))
+    unclear = Verdict(faster.label, slower.label, ratio, None, standard, tuple(one.launch_trials))
     if (ratio.low or 0) > standard.allowance(one, other) and ratio.value > standard.winning_ratio(one, other):
         return replace(unclear, winner=faster.label)
     return replace(unclear, repeat_needed=_repeat_needed(ratio, faster, slower, standard))

@@ -102,7 +102,7 @@ def _costs(runs: Sequence[Run]) -> Section:
         Column("Wall", format_seconds, is_answer=True),
         *(Column(label, format_seconds) for label in ("Fastest", "Slowest", "CPU")),
         Column("Peak memory", format_bytes),
-        Column("Start-up", format_seconds),
+        *(Column(label, format_seconds) for label in ("Start-up", "Warm-up")),
     ]
     rows = [
         (
@@ -113,6 +113,7 @@ def _costs(runs: Sequence[Run]) -> Section:
             median(run.cpu_s),
             max(run.peak_memory_bytes),
             round(run.startup_s, 2),
+            run.warm_up_s,
         )
         for run in runs
     ]
@@ -188,8 +189,10 @@ def _footnotes(
         yield f"Each engine had the same {amounts}, and {memory} a worker.{but}"
     else:
         yield "Workers: " + ", ".join(f"{run.title} {run.workers}" for run in results.runs) + "."
-    yield "CPU time and memory cover all of an engine's processes. Start-up is in no other figure."
+    yield "CPU time and memory cover all of an engine's processes."
+    yield "Start-up and warm-up (the first run) are not in the wall time. A job that runs once pays for both."
     if len(lineup.entrants) > 1:
-        yield "A ratio is a mean over trials that ran side by side, and not the ratio of the medians."
+        mean = "trimmed mean" if any(len(run.launch_trials) > 1 for run in results.runs) else "mean"
+        yield f"A ratio is a {mean} over trials that ran side by side, and not the ratio of the medians."
     software = explaining.software(results.contests[-1].runs, versions)
     yield f"{software}; {machine['processor']}, {machine['system']}."

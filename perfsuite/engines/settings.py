@@ -99,7 +99,7 @@ def local_spark_settings(workers: int, memory_limit_bytes: int | None, tuning: T
     master = Setting("spark.master", f"local[{workers}]", "size", _SAME_CORES)
     if not tuning.is_stock:
         retried = f"{_SAME_CORES}, and three tries of a task whose Python worker dies"
-        master = Setting("spark.master", f"local[{workers},3]", "size", retried)
+        master = Setting("spark.master", f"local[{workers},3]", "tuning", retried)
     limit_bytes = workers * (memory_limit_bytes or default_memory_limit_bytes(workers))
     ours = [
         master,

@@ -1,7 +1,8 @@
 """Comparisons on a simulated clock, stopped and judged by the real rules."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import median
 
 from perfsuite.comparison.conclusions import Conclusions, standard_for
 from perfsuite.comparison.contests import Contest
@@ -24,6 +25,7 @@ def simulate(launch, names=("a", "b"), sizes=(1000,), limit_s=120.0, repeat=None
     now_s, first_trial_s = 0.0, None
     standard = standard_for(len(names), len(sizes), 1, by_time=repeat is None)
     if repeat:
+        standard = replace(standard, repeat=repeat)
         pace = FixedPace(repeat, limit_s, lambda: now_s)
     else:
         pace = UntilSettled(limit_s, standard, has_settled_leader, lambda: now_s)
@@ -41,6 +43,7 @@ def simulate(launch, names=("a", "b"), sizes=(1000,), limit_s=120.0, repeat=None
             for run, startup_s in zip(contest.runs, launched.startup_s, strict=True):
                 run.launch_trials.append(0)
                 run.launch_startup_s.append(startup_s)
+                run.startup_s = median(run.launch_startup_s)
             first_trial_s = now_s if first_trial_s is None else first_trial_s
             for _ in pace.rounds(contest):
                 for run, wall_s in zip(contest.runs, launched.next_round(int(name)), strict=True):

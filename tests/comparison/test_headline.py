@@ -110,6 +110,34 @@ def test_start_up_is_named_on_one_size_too_if_it_changes_the_choice(startup_s, c
     ]
 
 
+def test_a_choice_that_counts_start_up_says_how_far_apart_it_was_measured():
+    # With start-up they take 0.06, 0.30 and 2.02 s. A start may be off by a quarter of a second.
+    conclusions = exactly([(0.01, 0.05, 0), (0.01, 0.29, 0), (2.0, 0.02, 0)], "abc")
+    assert headline(conclusions, None)[1] == (
+        "Counting start-up, use a or b. The choice is still open: b took 5.00 times as long as a."
+    )
+
+
+def test_a_long_start_is_named_even_if_the_trials_are_too_noisy_to_settle_it():
+    def lines(startup_s):
+        rounds = cycle([[0.5, 1.0], [2.0, 1.0]])
+        return headline(simulate(lambda: Launch([0.0, startup_s], lambda _: next(rounds)), repeat=4)[0], None)
+
+    assert lines(2.0)[1] == (
+        "Counting start-up, use a or b. The choice is still open: b took 3.00 times as long as a."
+    )
+    assert "start-up" not in " ".join(lines(0.3))
+
+
+@pytest.mark.parametrize(("limit_s", "is_cut"), [(10, True), (None, False)])
+def test_trials_that_the_time_limit_cut_short_are_told_to_raise_it(limit_s, is_cut):
+    rounds = cycle([[0.8, 1.0], [1.3, 1.0]])
+    conclusions, _ = simulate(lambda: Launch([0.0] * 2, lambda _: next(rounds)), limit_s=limit_s, repeat=20)
+    advice = headline(conclusions, None)[0]
+    assert advice.endswith("Only 5 of the 20 trials fitted. Raise --time-limit.") == is_cut
+    assert ("--time-limit" in advice) == is_cut
+
+
 def test_one_that_only_the_runner_up_beat_is_not_called_its_equal():
     rounds = cycle([[0.4, 1.0, 1.2], [2.0, 1.0, 1.2]])
     conclusions, _ = simulate(lambda: Launch([1.0] * 3, lambda _: next(rounds)), "abc", repeat=6)
@@ -216,4 +244,5 @@ def test_the_jitter_of_a_quick_start_makes_no_winner():
 
 def test_two_wild_trials_give_no_range():
     conclusions, _ = simulate(modelled(Random(1), taking(1, 1), noise=1), repeat=2)
-    assert "the trials are too few to tell. Try --repeat " in headline(conclusions, None)[0]
+    [only_line] = headline(conclusions, None)
+    assert "the trials are too few to tell. Try --repeat " in only_line

@@ -70,14 +70,13 @@ def test_a_clear_verdict_gives_the_ratio_and_its_interval():
     ("wall_s", "advice"),
     [
         ([1.2], "one trial cannot show one. Try --repeat 10."),
-        ([1.1, 1.2, 1.3], "If that is real, --repeat 10 should show it."),
+        ([1.1, 1.2, 1.3], "If that is real, --repeat 10 may show it."),
         ([1.010, 1.011, 1.012], "They are as fast as each other on this input."),
         ([1.0, 1.01, 1.02], "Any difference is under 7%."),
         ([0.5, 1.0, 2.1], "). A larger input or a quieter machine may show one."),
         (
             [1.07, 1.08, 1.09],
-            "a led, but not clearly by the 3% that a winner needs. "
-            "If that is real, --repeat 5 should show it.",
+            "a led, but not clearly by the 3% that a winner needs. If that is real, --repeat 5 may show it.",
         ),
     ],
 )
