@@ -190,7 +190,7 @@ def _footnotes(
     else:
         yield "Workers: " + ", ".join(f"{run.title} {run.workers}" for run in results.runs) + "."
     yield "CPU time and memory cover all of an engine's processes."
-    yield "Start-up and warm-up (the first run) are not in the wall time. A job that runs once pays for both."
+    yield "Start-up and warm-up (the first run on an input) are not in the wall time."
     if len(lineup.entrants) > 1:
         mean = "trimmed mean" if any(len(run.launch_trials) > 1 for run in results.runs) else "mean"
         yield f"A ratio is a {mean} over trials that ran side by side, and not the ratio of the medians."
