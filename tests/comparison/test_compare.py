@@ -157,6 +157,14 @@ def test_a_busy_machine_is_reported(lines, caplog):
     assert "the machine was busy" in caplog.text
 
 
+def test_the_report_gives_the_first_run_and_says_that_trials_were_cut_short(lines, caplog):
+    result = perfsuite.compare(kernels.Lengths, lines, "serial", repeat=50, time_limit=1e-4)
+    [run], costs = result.to_dict()["runs"], result._view().sections[0].table
+    assert len(run["wall_s"]) == 3
+    assert "--time-limit ended the trials after 3 of 50." in caplog.text
+    assert (costs.columns[-1].label, costs.rows[0][-1]) == ("Warm-up", run["warm_up_s"])
+
+
 def test_a_kernels_exception_shows_its_own_line(lines):
     with pytest.raises(perfsuite.KernelError, match=r"(?s)ZeroDivisionError.*return 1 // 0"):
         perfsuite.compare(kernels.Raises, lines, "serial")
